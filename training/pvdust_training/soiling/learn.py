@@ -17,6 +17,7 @@ WINDOW_DAYS = 128
 _FORECAST_WEIGHT = 0.6
 _RATE_WEIGHT = 1.0
 _CLEANING_WEIGHT = 0.001
+_WEIGHT_DECAY = 0.02
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Schedule:
     sites: int = 48  # in each step
     fast_share: float = 0.0  # of the steps, which run in bfloat16 where the processor has it
     blank_memory_share: float = 0.05  # of sites, so that the network also works without neighbours
+    from_scratch: bool = False  # the inner matrices then learn by Muon, which gets further
     device: str = "cpu"
 
 
@@ -38,14 +40,13 @@ def train(
 ) -> None:
     """Change the network in place."""
     network.to(schedule.device)
-    optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.02)
+    optimizers = _optimizers(network, schedule)
     streams = [_windows(examples, schedule, rng) for _ in range(schedule.sites)]
     state = torch.zeros(2, schedule.sites, network.units, device=schedule.device)
     fast_steps = schedule.fast_share * schedule.steps * torch.cpu._is_avx512_bf16_supported()
     for step in progress(range(schedule.steps)):
         done = step / schedule.steps
         rate = schedule.learning_rate * min(1, 30 * done + 0.02, (1 - done) / 0.6)
-        optimizer.param_groups[0]["lr"] = rate
         features, anchors, labels, carries = (
             torch.stack(parts, dim=1).to(schedule.device)
             for parts in zip(*map(next, streams), strict=True)
@@ -53,11 +54,28 @@ def train(
         estimate, state = network(
             features.float(), anchors, state.detach() * carries[..., None], fast=step < fast_steps
         )
-        optimizer.zero_grad()
+        network.zero_grad()
         objective(estimate, anchors, labels).backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = rate
+            optimizer.step()
     network.cpu()
+
+
+def _optimizers(network: Network, schedule: Schedule) -> list[torch.optim.Optimizer]:
+    inner: list[Tensor] = []
+    rest: list[Tensor] = []
+    for weights in network.parameters():
+        is_inner = weights.ndim == 2 and weights is not network.answer.weight
+        (inner if is_inner and schedule.from_scratch else rest).append(weights)
+    adam = torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY)
+    if not inner:
+        return [adam]
+    return [
+        adam,
+        torch.optim.Muon(inner, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+    ]
 
 
 def objective(estimate: Estimate, anchors: Tensor, labels: Tensor) -> Tensor:

@@ -169,7 +169,7 @@ def _washes(dice: Dice, count: int, share: float) -> BoolArray:
 
 
 def _with_faults(dice: Dice, days: Days) -> Days:
-    """What the index stage leaves behind: small steps, told or not, and dips such as thin snow.
+    """What the index stage leaves behind: small steps, told or not, dips, and wild spells.
 
     It also refits its own model, ever less often, and each refit moves the level a little.
     """
@@ -181,6 +181,10 @@ def _with_faults(dice: Dice, days: Days) -> Days:
     error = np.cumsum((told + untold) * rng.standard_t(5, count))
     for start in np.flatnonzero(rng.random(count) < dice.log(0.5, 6, 0.35) / YEAR_DAYS):
         error[start : start + rng.integers(2, 6)] -= rng.exponential(0.035)
+    for start in np.flatnonzero(rng.random(count) < dice.log(0.3, 4, 0.4) / YEAR_DAYS):
+        spell = error[start : start + int(dice.log(4, 40))]
+        wild = rng.random(len(spell)) < dice.flat(0.2, 1)
+        spell += wild * rng.normal(0, dice.log(0.015, 0.1), len(spell))
     return days.with_columns(
         dust_index=days["dust_index"] * np.exp(error), level_noise=np.asarray(told, np.float64)
     )

@@ -25,11 +25,12 @@ def simulated_examples(rounds: int, rng: np.random.Generator) -> list[Example]:
     return examples
 
 
-def train_starter(folder: Path, seed: int, rounds: int = 140, steps: int = 24_000) -> None:
+def train_starter(folder: Path, seed: int, rounds: int = 240, steps: int = 60_000) -> None:
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     examples = simulated_examples(rounds, rng)
     network = Network()
     progress = partial(tqdm, desc="  dust model", leave=False, disable=None)
-    train(network, examples, Schedule(steps, 3e-3, fast_share=0.95), rng, progress)
+    schedule = Schedule(steps, 2e-3, fast_share=0.95, from_scratch=True)
+    train(network, examples, schedule, rng, progress)
     torch.save(network.state_dict(), folder / WEIGHTS_FILE)
