@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks.index import faults, sites
+from benchmarks.index import faults, priced, sites
 from benchmarks.parts import parse_parts, run_parts
 
 PARTS = {
@@ -11,7 +11,9 @@ PARTS = {
     "noise": sites.noise,
     "speed": sites.speed,
     "faults": faults.faults,
+    "drift": faults.drift,
     "healthy": faults.healthy,
+    "priced": priced.priced,
     "ageing": faults.ageing,
 }
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.index.injected import DUSTS, FAULTS, Fault, Scene
+from benchmarks.index.injected import DRIFTS, DUSTS, FAULTS, STEADY_DUST, Fault, Scene
 from benchmarks.index.plants import Outcome, aged, real, run, run_days, simulated
 from benchmarks.index.typical import typical
 from benchmarks.markdown import print_table
@@ -24,6 +24,7 @@ class Trial:
     alarmed: bool  # a state that raises a fault alert, where the healthy twin has another
     washed_after: float  # days from the onset to the first wash advice; NaN if none came
     false_wash: bool  # advised while the twin has no such advice and a loss under 3%
+    false_alert: bool  # on such a day the advice begins; else it only outlasts a cleaning
     shift_pct: float  # mean distance from the twin's loss
 
 
@@ -38,11 +39,13 @@ def trial(fault: Fault, scene: Scene, twin: Outcome) -> Trial:
     states, wash = np.array(outcome.dust.state)[rows], outcome.wash[rows]
     new = states != np.array(twin.dust.state)[twin_rows]
     named = since[new & np.isin(states, fault.states)]
+    false = wash & ~twin.wash[twin_rows] & (twin.loss[twin_rows] < 0.03)
     return Trial(
         named_after=named[0] if len(named) else np.nan,
         alarmed=bool((new & np.isin(states, ALARMING)).any()),
         washed_after=since[wash][0] if wash.any() else np.nan,
-        false_wash=bool((wash & ~twin.wash[twin_rows] & (twin.loss[twin_rows] < 0.03)).any()),
+        false_wash=bool(false.any()),
+        false_alert=bool((false & ~outcome.wash[rows - 1]).any()),
         shift_pct=100 * np.abs(outcome.loss[rows] - twin.loss[twin_rows]).mean(),
     )
 
@@ -62,6 +65,19 @@ def faults() -> None:
         "pvlib": [typical(seed) for seed in range(4000, 4010)],
         "real": _real_scenes(),
     }
+    _inject(groups, FAULTS, DUSTS)
+
+
+def drift() -> None:
+    """The hardest fault and the dust that is most like it, on many more plants."""
+    groups = {
+        "our simulator": [simulated(seed) for seed in range(12_000, 12_050)],
+        "pvlib": [typical(seed) for seed in range(12_000, 12_100)],
+    }
+    _inject(groups, {name: FAULTS[name] for name in DRIFTS}, {STEADY_DUST: DUSTS[STEADY_DUST]})
+
+
+def _inject(groups: dict[str, list[Scene]], faults: dict[str, Fault], dusts: dict) -> None:
     print(", ".join(f"{len(scenes)} of {name}" for name, scenes in groups.items()), "\n")
     cut = [[scene.until(WATCHED_DAYS) for scene in scenes] for scenes in groups.values()]
     pairs = [[(s, run(s.site, s.array, s.samples)) for s in scenes] for scenes in cut]
@@ -73,7 +89,7 @@ def faults() -> None:
         return " / ".join(str(sum(map(test, group))) for group in trials)
 
     rows = []
-    for name, fault in FAULTS.items():
+    for name, fault in faults.items():
         trials = tried(fault)
         every = [one for group in trials for one in group]
         delays = [one.named_after for one in every if one.named_after >= 0]
@@ -83,12 +99,14 @@ def faults() -> None:
                 counts(trials, lambda one: bool(one.named_after >= 0)) if fault.states else "",
                 f"{np.median(delays):g}" if delays else "",
                 counts(trials, lambda one: one.false_wash),
+                counts(trials, lambda one: one.false_alert),
                 np.mean([one.shift_pct for one in every]),
             ]
         )
-    print_table(["Fault", "Named", "Median days", "False wash", "Loss moved, points"], rows, 1)
+    false = "False wash", "Of which new alerts"
+    print_table(["Fault", "Named", "Median days", *false, "Loss moved, points"], rows, 1)
     rows = []
-    for name, inject in DUSTS.items():
+    for name, inject in dusts.items():
         trials = tried(Fault(inject, ()))
         washed = counts(trials, lambda one: bool(one.washed_after >= 0))
         days = np.nanmean([one.washed_after for group in trials for one in group])

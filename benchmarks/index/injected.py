@@ -207,8 +207,10 @@ FAULTS = {
     ),
     "sensor in the other plane": Fault(other_plane, _SETTING, True),
 }
+DRIFTS = [name for name in FAULTS if name.startswith("sensor drifts")]
+STEADY_DUST = "0.25% a day for 50 days"
 DUSTS = {
-    "0.25% a day for 50 days": dust(0.0025, 50),
+    STEADY_DUST: dust(0.0025, 50),
     "1% a day for 20 days": dust(0.01, 20),
     "a storm of 10%": dust_storm,
 }

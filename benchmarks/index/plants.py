@@ -10,6 +10,7 @@ from benchmarks.index.injected import Scene
 from pvdust.config import load_config
 from pvdust.engine.day_state import SoilingDays
 from pvdust.engine.day_summary import summarize_days
+from pvdust.engine.economics import Economics
 from pvdust.engine.pipeline import ArrayTracker
 from pvdust.engine.plant import Plant
 from pvdust.engine.series import BoolArray, Days, FloatArray, Samples
@@ -87,9 +88,12 @@ def summarize(site: Site, array: Array, samples: Samples) -> Days:
 _models = cache(lambda: load_models().models)
 
 
-def run_days(site: Site | None, array: Array | None, days: Days) -> Outcome:
-    """The starter model, with washes advised at the default loss threshold."""
-    dust, results = ArrayTracker(Plant(site, {"main": array}), "main", _models()).extend(days)
+def run_days(
+    site: Site | None, array: Array | None, days: Days, economics: Economics | None = None
+) -> Outcome:
+    """The starter model. Without economics, washes are advised at the default loss threshold."""
+    plant = Plant(site, {"main": array}, {}, economics)
+    dust, results = ArrayTracker(plant, "main", _models()).extend(days)
     wash = np.array([result.advice.action == "wash" for result in results])
     return Outcome(dust, wash, 1 - days["soiling_ratio"])
 

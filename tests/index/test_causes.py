@@ -8,6 +8,8 @@ from benchmarks.index.injected import FAULTS
 from benchmarks.index.plants import run, run_days
 from pvdust.engine.series import Days, Samples, date_of
 
+SENSORS = "poa_w_m2", "ghi_w_m2"
+
 
 def outcome_of(scene):
     return run(scene.site, scene.array, scene.samples)
@@ -54,24 +56,6 @@ def test_a_fault_is_named_and_kept_out_of_the_ratio(clean, fault, state, within_
     assert outcome.loss[-5:].max() < 0.04
 
 
-@pytest.mark.parametrize("lacking", [(), ("ghi_w_m2",), ("poa_w_m2",)])
-@pytest.mark.parametrize("fault", ["dirty sensor cleaned, +10%", "sensor drifts +15% in 60 days"])
-def test_one_irradiance_sensor_is_held_against_the_sky(clean, fault, lacking):
-    scene = injected.Scene(clean.site, clean.array, clean.samples.without(*lacking), clean.onset)
-    outcome = outcome_of(FAULTS[fault].inject(scene))
-    assert "sensor_fault" in outcome.dust.state
-    assert not outcome.wash.any()
-
-
-def test_a_drift_too_small_to_prove_is_told_from_dust(clean):
-    scene = injected.Scene(clean.site, clean.array, clean.samples.without("ghi_w_m2"), clean.onset)
-    drifted, dusty = (
-        np.nanmedian(outcome_of(inject(scene)).dust.days["sensor_rise"][-40:])
-        for inject in (injected.drifting(0.03, 30), injected.dust(0.001, 80))
-    )
-    assert drifted - dusty == pytest.approx(0.03, abs=0.01)
-
-
 @pytest.mark.parametrize("fault", ["2% wild readings", "thermometers die", "clipped at 80%"])
 def test_a_blemish_raises_no_alarm(clean, fault):
     outcome = outcome_of(FAULTS[fault].inject(clean))
@@ -84,7 +68,9 @@ def test_a_plant_that_clips_daily_is_told_so_and_still_shows_its_dust(plant):
     outcome = outcome_of(scene.power(28e3 / np.maximum(scene.samples["ac_power_w"], 28e3)))
     assert "held at a limit" in first(outcome, "clipped")[1]
     assert outcome.dust.state[-1] == "ok" and outcome.wash[-1]
-    assert outcome.loss[-1] == pytest.approx(outcome.true_loss[-1], abs=0.03)
+    # The first weeks have no index, so the dust of that time is a guess.
+    said, true = (loss[-1] - loss[30] for loss in (outcome.loss, outcome.true_loss))
+    assert said == pytest.approx(true, abs=0.015)
 
 
 def test_after_a_lasting_step_the_clean_level_is_learned_again_and_dust_is_seen(plant):
@@ -103,6 +89,24 @@ def test_a_fault_beside_an_unlogged_cleaning_leaves_no_dust_behind(plant, wash_d
     outcome = run(scene.site, scene.array, scene.samples.without("washed", "rain_mm"))
     assert first(outcome, "output_fault")[0] == scene.onset
     assert outcome.loss[-1] == pytest.approx(outcome.true_loss[-1], abs=0.03)
+
+
+@pytest.mark.parametrize("gap_days", [15, 30])
+@pytest.mark.parametrize("share", [0.15, 0.25])
+def test_a_fault_during_a_gap_is_not_taken_for_fast_dust(clean, share, gap_days):
+    scene = injected.lost(share)(clean)
+    dull = np.where((scene.since >= gap_days) & (scene.since < gap_days + 3), 0.4, 1)
+    scene = scene.power(dull).having(**{n: scene.samples[n] * dull for n in SENSORS})
+    outcome = outcome_of(injected.gap(scene, gap_days))
+    assert "output_fault" in outcome.dust.state
+    assert not outcome.wash.any() and outcome.loss[-1] < 0.03
+
+
+def test_a_fall_just_after_a_logged_wash_is_a_fault(plant):
+    scene = plant(170, 0.002, washed_on=(88,))
+    outcome = outcome_of(injected.lost(0.14)(scene).until(15))
+    assert first(outcome, "output_fault")[0] <= scene.onset + 1
+    assert not outcome.wash[88:].any()
 
 
 @pytest.mark.parametrize("dust", injected.DUSTS)
@@ -166,6 +170,13 @@ def test_a_file_of_daily_indices_is_judged_too(change, state, within_days):
     assert not outcome.wash.any()
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_fall_too_near_the_noise_to_name_starts_no_advice(seed):
+    noise = np.random.default_rng(seed).normal(1, 0.018, 200)
+    outcome = daily(lambda _, after: 0.9 * noise * (1 - 0.065 * after))
+    assert not outcome.wash.any()
+
+
 @pytest.mark.parametrize("lacking", [(), ("ghi_w_m2",), ("poa_w_m2",)])
 @pytest.mark.parametrize(
     ("fault", "words"),
@@ -191,7 +202,7 @@ def test_a_sensor_in_the_other_plane_is_named(clean, lacking, words):
     scene = injected.Scene(clean.site, clean.array, clean.samples.without(lacking), clean.onset)
     outcome = outcome_of(injected.other_plane(scene))
     assert words in outcome.dust.reason[-1]
-    assert not outcome.wash[25:].any()  # at the equinox both planes see the same course
+    assert not outcome.wash.any()
 
 
 def test_a_wrong_tilt_is_named(clean):

@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks.index.injected import DUSTS, FAULTS
 from benchmarks.index.plants import simulated, summarize
+from pvdust.engine.day_state import Doubts
 from pvdust.engine.index import IndexTracker
 from pvdust.engine.series import Days, Samples
 from pvdust.engine.site import Site
@@ -20,7 +21,7 @@ def assert_same_in_pieces(site, array, days, cuts):
     assert [reason for part in parts for reason in part.reason] == whole.reason
     joined = Days.concat([part.days for part in parts])
     indices = "performance_index", "dust_index", "index_noise", "level_noise"
-    for name in *indices, "clean_wh", "sensor_rise", "in_plane":
+    for name in *indices, "clean_wh", "in_plane", *Doubts._fields:
         assert not np.isinf(whole.days[name]).any()
         np.testing.assert_allclose(joined[name], whole.days[name], rtol=1e-7, atol=1e-9)
     assert all(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pvdust.engine.advice import Cause, WashAdvisor
+from pvdust.engine.day_state import State
 from pvdust.engine.economics import Economics, WashPolicy
 from pvdust.engine.site import Array, Site
 
@@ -21,21 +22,41 @@ def washes(advice):
     return [row for row, word in enumerate(advice) if word.action == "wash"]
 
 
-@pytest.mark.parametrize("economics", [None, Economics(price_per_kwh=0.1, wash_cost=200)])
-def test_a_loss_that_the_reading_has_gained_is_not_washed(soiling, economics):
-    steady, risen = (np.where(DAY % 9 == 0, rise, np.nan) for rise in (0, LOSS))
-    assert washes(advise(soiling(LOSS, sensor_rise=steady), economics))
-    advice = advise(soiling(LOSS, sensor_rise=risen), economics)
+POLICIES = [None, Economics(price_per_kwh=0.1, wash_cost=200)]
+
+
+@pytest.mark.parametrize("economics", POLICIES)
+@pytest.mark.parametrize(("column", "rival"), [("sensor_doubt", "sensor"), ("fall_doubt", "fault")])
+def test_a_loss_that_the_index_doubts_is_not_washed(soiling, economics, column, rival):
+    assert washes(advise(soiling(LOSS, **{column: LOSS / 10}), economics))
+    advice = advise(soiling(LOSS, **{column: LOSS}), economics)
     assert not washes(advice)
-    assert advice[-1].cause == Cause.UNCERTAIN and "sensor" in advice[-1].reason
+    assert advice[-1].cause == Cause.UNCERTAIN and rival in advice[-1].reason
 
 
-def test_a_storm_is_too_sudden_to_be_a_drift(soiling):
-    assert washes(advise(soiling(0.09 * (DAY >= 40), sensor_rise=0.045)))[0] == 42
+def test_two_doubts_weigh_more_than_either(soiling):
+    assert washes(advise(soiling(LOSS, sensor_doubt=0.03)))
+    assert not washes(advise(soiling(LOSS, sensor_doubt=0.03, fall_doubt=0.03)))
 
 
-def test_doubt_does_not_end_advice_that_has_begun(soiling):
-    assert washes(advise(soiling(LOSS, sensor_rise=0.08 * (DAY > 45))))[-1] == DAY[-1]
+@pytest.mark.parametrize("economics", POLICIES)
+@pytest.mark.parametrize(("removed", "goes_on"), [(0, True), (0.02, False)])
+def test_doubt_ends_advice_only_after_a_cleaning(soiling, economics, removed, goes_on):
+    loss = LOSS - removed * (DAY > 55)
+    advice = advise(soiling(loss, sensor_doubt=loss * (DAY > 50)), economics)
+    assert 55 in washes(advice)
+    assert (DAY[-1] in washes(advice)) == goes_on
+
+
+@pytest.mark.parametrize(("rain_mm", "washed"), [(0.0, True), (3.0, False)])
+def test_after_a_step_and_a_rain_only_new_dust_counts(soiling, rain_mm, washed):
+    day = np.arange(130)
+    step = {"divided_out": -0.2 * (day >= 70), "rain_mm": rain_mm * (day == 68)}
+    states = [State.OUTPUT_FAULT if 66 <= one < 80 else State.OK for one in day]
+    advice = advise(soiling(0.001 * day + 0.0005 * np.maximum(day - 80, 0), states=states, **step))
+    assert (advice[90].action == "wash") == washed
+    assert ("earlier fault" in advice[90].reason) != washed
+    assert advice[-1].action == "wash"
 
 
 def test_without_a_thermometer_a_loss_has_to_outlast_a_warm_spell(soiling):
@@ -54,18 +75,18 @@ def test_a_loss_no_faster_than_ageing_is_not_washed(soiling, per_year, washed):
 
 
 @pytest.mark.parametrize(
-    ("first", "in_plane", "sensor_rise", "washed"),
+    ("first", "in_plane", "cloudless", "washed"),
     [
-        (200, 0.0, np.nan, False),  # from July on, a tilted sensor gains on a level one
-        (200, 0.0, 0.0, True),  # fine days show that this one has not
-        (200, 1.0, np.nan, True),
-        (40, 1.0, np.nan, False),
-        (40, 0.0, np.nan, True),
+        (200, 0.0, 0.0, False),  # from July on, a tilted sensor gains on a level one
+        (200, 0.0, 1.0, True),  # fine days show that this one has not
+        (200, 1.0, 0.0, True),
+        (40, 1.0, 0.0, False),
+        (40, 0.0, 0.0, True),
     ],
 )
 def test_at_a_new_site_the_sensor_may_be_in_the_other_plane(
-    soiling, first, in_plane, sensor_rise, washed
+    soiling, first, in_plane, cloudless, washed
 ):
-    advice = advise(soiling(LOSS, first=first, in_plane=in_plane, sensor_rise=sensor_rise))
+    advice = advise(soiling(LOSS, first=first, in_plane=in_plane, cloudless=cloudless))
     assert bool(washes(advice)) == washed
     assert ("not mounted as declared" in advice[-1].reason) != washed

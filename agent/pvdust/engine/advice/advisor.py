@@ -6,13 +6,19 @@ import numpy as np
 from msgspec import structs
 
 from pvdust.engine.advice.decision import decide
-from pvdust.engine.advice.doubt import DOUBT_COLUMNS, greatest_doubt, least_carried
+from pvdust.engine.advice.doubt import DOUBT_COLUMNS, least_carried, total_doubt
 from pvdust.engine.advice.outlook import RECENT_DAYS, REPLAN_DAYS, Almanac, Dusk, Outlook
 from pvdust.engine.advice.record import clear_sky_wh, learn_record, removed_by_nature
 from pvdust.engine.advice.residue import left_by_rain, left_by_wash
 from pvdust.engine.advice.verdict import FAULT_STATES, WASH_CAUSES, Advice, Cause
 from pvdust.engine.advice.wording import describe, without_estimate
-from pvdust.engine.day_state import FORECAST_DAYS, RAIN_FORECAST_COLUMNS, SoilingDays, State
+from pvdust.engine.day_state import (
+    CLEANING_MM,
+    FORECAST_DAYS,
+    RAIN_FORECAST_COLUMNS,
+    SoilingDays,
+    State,
+)
 from pvdust.engine.economics import Economics, WashPolicy
 from pvdust.engine.groups import only
 from pvdust.engine.series import Days, FloatArray
@@ -21,6 +27,7 @@ from pvdust.engine.site import Array, Site
 _CONFIRMING_DAYS = 3  # a jump in the estimate counts once it has lasted this long
 _JITTER = 0.005  # of the estimate from day to day, which is no jump
 _RATE_DAYS = 7
+_CLEANED_DAYS = 7  # the estimate may take this long to show what a cleaning has left
 _SETTLING_DAYS = 3  # after a wash, the estimate may still show the dust that it took off
 
 
@@ -69,6 +76,7 @@ class WashAdvisor:
         loss = 1 - soiling.ratio[:, :, ::-1]
         trusted = np.array([state == State.OK for state in soiling.state], bool)
         trusted &= np.isfinite(loss[:, 0]).all(axis=1)
+        stale = np.array([state == State.STALE for state in soiling.state], bool)
         washed = days["washed"] > 0
         ahead = min(self._policy.lead_days, FORECAST_DAYS)
         growth = np.maximum(loss[:, ahead, 1] - loss[:, 0, 1], 0) * self._policy.lead_days / ahead
@@ -79,6 +87,7 @@ class WashAdvisor:
             {
                 "trusted": trusted.astype(np.float64),
                 "faulty": np.array([state in FAULT_STATES for state in soiling.state], np.float64),
+                "maybe_cleaned": 1.0 * (soiling.cleaned | (days["rain_mm"] >= CLEANING_MM) | stale),
                 "loss_low": loss[:, 0, 0],
                 "loss": loss[:, 0, 1],
                 "loss_high": loss[:, 0, 2],
@@ -137,7 +146,7 @@ class WashAdvisor:
         loss = np.maximum(loss - not_dust, 0)
         # It is only inferred, so it may at most double the loss that is seen.
         stuck = 0.0 if (washed[start:] > 0).any() else min(self._left_by_rain, float(loss[1]))
-        doubt = greatest_doubt(past.take(slice(row + 1)), self._tilt_gain)
+        doubt = total_doubt(past.take(slice(row + 1)), self._tilt_gain)
         dusk = Dusk(
             day=int(past.day[row]),
             loss=loss,
@@ -145,6 +154,7 @@ class WashAdvisor:
             left_by_rain=stuck,
             unconfirmed=max(float(loss[1]) - carried - _JITTER, 0.0),
             doubt=doubt._replace(loss=float(np.clip(doubt.loss - not_dust, 0, loss[1]))),
+            maybe_cleaned=bool(past["maybe_cleaned"][recent][-_CLEANED_DAYS:].any()),
             growth=today["growth"],
             rate_per_day=rate_per_day,
             recently_removed=removed_by_nature(

@@ -2,7 +2,7 @@
 
 It takes more to start advising a wash than to go on advising it. Starting needs a loss that
 several days confirm and that nothing but dust explains; going on ends only when even the high end
-of the estimate is too low.
+of the estimate is too low, or when a cleaning leaves little but what is in doubt.
 """
 
 from pvdust.engine.advice.outlook import Dusk, Outlook, Pricing
@@ -36,7 +36,8 @@ def decide(
 
 def _by_threshold(dusk: Dusk, threshold: float, holding: bool) -> Cause:
     low, loss, high = dusk.loss.tolist()
-    if holding and high >= threshold * _THRESHOLD_SHARE_HOLDING and loss >= threshold / 3:
+    still_high = high - dusk.lapsed >= threshold * _THRESHOLD_SHARE_HOLDING
+    if holding and still_high and loss - dusk.lapsed >= threshold / 3:
         return Cause.OVER_THRESHOLD
     if loss < threshold:
         return Cause.UNDER_THRESHOLD
@@ -51,7 +52,7 @@ def _by_price(
     low, loss, _ = dusk.loss.tolist()
     if economics.worth(pricing.earliest.gain_wh) > economics.wash_cost:
         close = economics.worth(pricing.best_edge_wh) > _EDGE_SHARE_HOLDING * economics.wash_cost
-        if holding and close and loss >= _LEAST_LOSS:
+        if holding and close and loss - dusk.lapsed >= _LEAST_LOSS:
             return Cause.PAYS
         if pricing.edge_wh > 0:
             proven = min(low - dusk.unconfirmed, loss - dusk.doubt.loss)

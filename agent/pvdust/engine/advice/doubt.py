@@ -3,25 +3,27 @@
 A wash is first advised only if the rest warrants it. The soiling ratio is left as it is.
 """
 
+from math import hypot
 from typing import NamedTuple
 
 import numpy as np
 
 from pvdust.engine.advice.record import YEAR_DAYS, season_of
+from pvdust.engine.day_state import Doubts
 from pvdust.engine.series import Days, FloatArray
 
-DOUBT_COLUMNS = "sensor_rise", "in_plane", "from_thermometer"
+DOUBT_COLUMNS = *Doubts._fields, "cloudless", "in_plane", "from_thermometer"
+_STEP_DAYS = 365
+_LEAST_STEP = 0.025
+_STEP_SETTLING_DAYS = 10
 _SKY_DAYS = 25
 _ENOUGH_FINE_DAYS = 8
-_MOST_GROWTH = 2.0  # of a drift, since the last fine days
-_FASTEST_DRIFT = 0.004  # a day
-_STORM_DAYS = 7
 _FASTEST_AGEING = 0.03 / YEAR_DAYS
 _AGEING_SHARE = 1 / 3  # of the loss; less is what any dry spell holds
 _WARM_SPELL_DAYS = 14
 _WARM_SPELL_LOSS = 0.07  # some 18 degrees
 _DUST_PER_DAY = 0.002
-_UNPROVEN_PLANE_DAYS = 90
+_UNPROVEN_PLANE_DAYS = 30, 90  # with frequent fine days, and without
 _NEARLY_CLEAN = 0.015
 
 
@@ -30,41 +32,43 @@ class Doubt(NamedTuple):
     rival: str  # what else it may be
 
 
-def greatest_doubt(past: Days, tilt_gain: FloatArray) -> Doubt:
-    """On the last day. `past` has loss and DOUBT_COLUMNS.
+def total_doubt(past: Days, tilt_gain: FloatArray) -> Doubt:
+    """On the last day, with its chief rival. `past` has loss, maybe_cleaned and DOUBT_COLUMNS.
 
     `tilt_gain` is, by season, the log of what the array makes over what it would make lying flat.
     """
-    return max(
-        Doubt(_sensor_drift(past), "an irradiance sensor that has come to read high"),
+    drift, fall = (float(np.fmax(past[name][-1], 0)) for name in ("sensor_doubt", "fall_doubt"))
+    doubts = (
+        Doubt(drift, "an irradiance sensor that has come to read high"),
+        Doubt(fall, "a fault, as it came so suddenly"),
+        Doubt(_left_of_a_step(past), "what is left of an earlier fault"),
         Doubt(_wrong_plane(past, tilt_gain), "a sensor that is not mounted as declared"),
         Doubt(_warm_spell(past), "warm weather, as there is no thermometer"),
         Doubt(_ageing(past["loss"]), "ageing, as it has come so slowly"),
     )
+    # Each is a high guess, and they are seldom all right at once.
+    return Doubt(hypot(*(doubt.loss for doubt in doubts)), max(doubts).rival)
 
 
-def _fine_days(past: Days) -> Days:
-    recent = past.take(slice(-_SKY_DAYS, None))
-    return recent.take(np.isfinite(recent["sensor_rise"] + recent["loss"]))
+def _left_of_a_step(past: Days) -> float:
+    """A step is sized against the dust of its day, which a cleaning about then makes unsure.
 
-
-def _sensor_drift(past: Days) -> float:
-    """Dust lowers the power on fine days. As far as the reading rose instead, it is no dust."""
-    fine = _fine_days(past)
-    if not len(fine):
+    So once there may have been a cleaning, only the dust that has settled since is counted.
+    """
+    moves = np.diff(past["divided_out"][-_STEP_DAYS:])
+    ages = np.flatnonzero(np.abs(moves[::-1]) > _LEAST_STEP) + 1
+    if not len(ages) or not past["maybe_cleaned"][-ages[0] - _STEP_SETTLING_DAYS :].any():
         return 0.0
-    growth = past["loss"][-1] / max(fine["loss"][-2:].mean(), 1e-3)
-    rise = float(fine["sensor_rise"][-1] * np.clip(growth, 1, _MOST_GROWTH))
-    gradual = least_carried(past["loss"][-_STORM_DAYS:], _FASTEST_DRIFT)
-    return max(min(rise, gradual), 0.0)
+    return least_carried(past["loss"][-max(ages[0] - _STEP_SETTLING_DAYS, 1) :], 0)
 
 
 def _wrong_plane(past: Days, tilt_gain: FloatArray) -> float:
     """What the sun's course would have done to the index of a sensor in the other plane.
 
-    That takes weeks to recognise at a new site, unless fine days are frequent.
+    That takes weeks to recognise at a new site.
     """
-    if len(past) > _UNPROVEN_PLANE_DAYS or len(_fine_days(past)) >= _ENOUGH_FINE_DAYS:
+    fine_days = (past["cloudless"][-_SKY_DAYS:] > 0).sum()
+    if len(past) > _UNPROVEN_PLANE_DAYS[int(fine_days < _ENOUGH_FINE_DAYS)]:
         return 0.0
     planes = past["in_plane"][np.isfinite(past["in_plane"])]
     if not len(planes):

@@ -38,6 +38,7 @@ class Dusk:
     left_by_rain: float  # on top of that loss; it moves the day, and is no part of the gain
     unconfirmed: float  # the part of that loss which the days before do not bear out
     doubt: Doubt  # the part that may not be dust
+    maybe_cleaned: bool  # lately, so that the part in doubt may be all that is left
     growth: float  # of the loss, as forecast until the earliest day that the crew can come
     rate_per_day: float
     recently_removed: FloatArray  # by nature, on each day up to this one
@@ -46,6 +47,11 @@ class Dusk:
     @property
     def unproven(self) -> float:
         return max(self.unconfirmed, self.doubt.loss)
+
+    @property
+    def lapsed(self) -> float:
+        """The part of the loss on which yesterday's advice to wash can no longer rest."""
+        return self.doubt.loss * self.maybe_cleaned
 
 
 @dataclass(frozen=True, slots=True)

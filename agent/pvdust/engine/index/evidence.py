@@ -3,7 +3,7 @@
 from math import nan
 from typing import NamedTuple
 
-from pvdust.engine.day_state import State
+from pvdust.engine.day_state import CLEANING_MM, State
 
 GIVEN = -1  # the source of an index that came as such, with no samples
 
@@ -15,9 +15,11 @@ class Evidence(NamedTuple):
     log_index: float
     variance: float  # of log_index, up to a factor that is learned
     source: float  # which sensors it rests on
-    over_clear: float  # the log of the irradiance over a clear sky's, on a clear day
+    sensor: float  # a number for the irradiance sensor, and for how it is taken to stand
+    over_clear: float  # the log of the irradiance over a clear sky's, at its brightest
+    cloudless: float  # 1 if the brightest hours agree
     over_other: float  # the same over the second irradiance sensor's
-    winter: float  # 1 in midwinter and -1 in midsummer; less toward the equator
+    dawn_c: float  # the day's lowest temperature, or else what the season usually has
     shade_share: float
     # From here on, columns of the day's summary.
     rain_mm: float
@@ -44,7 +46,7 @@ class Evidence(NamedTuple):
     @property
     def cleaned(self) -> bool:
         """A wash was logged, or enough rain fell to move dust."""
-        return self.washed > 0 or self.rain_mm >= 2
+        return self.washed > 0 or self.rain_mm >= CLEANING_MM
 
 
 SUMMARY_FIELDS = Evidence._fields[Evidence._fields.index("rain_mm") :]
@@ -55,4 +57,4 @@ class Verdict(NamedTuple):
     reason: str = ""
     log_dust_index: float = nan  # NaN keeps the day from the dust model
     level_noise: float = 0.0  # the standard error of a shift that was divided out today
-    sensor_rise: float = nan  # of the irradiance reading, as a logarithm, that is not divided out
+    explained: bool = False  # any sudden fall up to today is a storm's, or a correction's

@@ -26,6 +26,8 @@ TERMS = {
     "air_mass": (0.02, 0.003),
     "afternoon": (0.0, 0.05),
 }
+_CLOUDLESS_RANGE = 0.035
+_OVERCAST = -0.35
 
 
 class Source(IntEnum):
@@ -124,7 +126,8 @@ class Hours(Table):
     expected_wh: FloatArray
     beam_share: FloatArray
     terms: FloatArray  # [day, hour, term]
-    over_clear: FloatArray  # [day]: log of the irradiance over a clear sky's, on clear days
+    over_clear: FloatArray  # [day]: log of the irradiance over a clear sky's, at its brightest
+    cloudless: BoolArray  # [day]: the three brightest hours agree, as clouds would not
     over_other: FloatArray  # [day]: the same over the second sensor's, on sunny days
 
 
@@ -170,7 +173,9 @@ def model_hours(site: Site, layout: Layout, profiles: Profiles) -> Hours:
     clear_w_m2 = np.where(np.isnan(samples["poa_w_m2"]), seen.clear_ghi_w_m2, seen.clear_poa_w_m2)
     clear = spread(clear_w_m2 * (sun.elevation_deg > 12))
     core = (clear > 0.7 * clear.max(axis=1, keepdims=True)) & (profiles.weight_h > 0.4)
-    over_clear = np.log(read / only(core, clear))
+    high, middle, low = -np.sort(-np.log(read / only(core, clear)), axis=1)[:, :3].T
+    cloudless = high - low < _CLOUDLESS_RANGE
+    over_clear = np.where(cloudless, middle, high - _CLOUDLESS_RANGE / 3)
     other = spread(seen.transposed_w_m2)
     over_other = np.log(poa / only(core & (read > 0.8 * clear) & (other > 0), other))
 
@@ -180,15 +185,10 @@ def model_hours(site: Site, layout: Layout, profiles: Profiles) -> Hours:
         expected_wh=spread(expected_w * profiles.weight_h[there]) * (weight > 0),
         beam_share=spread(beam),
         terms=spread(np.stack([terms[name] for name in TERMS], axis=1)),
-        over_clear=_if_cloudless(over_clear),
+        over_clear=only(over_clear > _OVERCAST, over_clear),
+        cloudless=cloudless & (over_clear > _OVERCAST),
         over_other=_if_agreed(over_other),
     )
-
-
-def _if_cloudless(over_clear: FloatArray) -> FloatArray:
-    """The middle of each day's three brightest hours, if they agree as clouds would not."""
-    high, middle, low = -np.sort(-over_clear, axis=1)[:, :3].T
-    return only((high - low < 0.035) & (middle > -0.4), middle)
 
 
 def _if_agreed(over_other: FloatArray) -> FloatArray:

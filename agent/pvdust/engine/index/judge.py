@@ -2,13 +2,15 @@
 
 from math import expm1, isnan, nan
 
-from pvdust.engine.day_state import State
+from pvdust.engine.day_state import Doubts, State
 from pvdust.engine.index.ageing import AgeingWatch
-from pvdust.engine.index.evidence import Evidence, Verdict
+from pvdust.engine.index.evidence import GIVEN, Evidence, Verdict
 from pvdust.engine.index.flaws import FlawWatch
 from pvdust.engine.index.level import Level, Noise
 from pvdust.engine.index.sensor import SensorWitness
+from pvdust.engine.index.slips import SlipWatch
 from pvdust.engine.index.steps import Step, StepWatch
+from pvdust.engine.index.usual import UsualDust
 from pvdust.engine.index.weather import RecentWeather
 from pvdust.engine.series import date_of
 from pvdust.engine.site import Array
@@ -16,7 +18,6 @@ from pvdust.engine.site import Array
 _MOST_LIMITED = 0.6  # of the day's light
 _SOURCE_DAYS = 3
 _REMINDED_DAYS = 30
-_WORTH_DOUBT = 0.03
 
 
 def _leaves_an_index(flawed: Verdict, today: Evidence) -> bool:
@@ -34,7 +35,7 @@ class Judge:
         self._source_offsets: dict[float, float] = {}
         self._new_source: dict[float, list[float]] = {}
         self._last_index, self._repeats, self._repeat_share = nan, 0, 0.5
-        self._ageing = AgeingWatch()
+        self._ageing, self._usual, self._slips = AgeingWatch(), UsualDust(), SlipWatch()
         self._relearned: tuple[int, Step] | None = None
 
     @property
@@ -42,6 +43,10 @@ class Judge:
         """A rough one: how far the index stands below its recent best."""
         level = self._steps.level
         return level.value - level.ceiling if level else nan
+
+    @property
+    def doubts(self) -> Doubts:
+        return Doubts(self._witness.doubt, self._slips.doubt, self._steps.offset)
 
     def shift_level(self, shift: float) -> None:
         """A new fit has moved the index by this much, which is no event on the array."""
@@ -51,6 +56,7 @@ class Judge:
         self._weather.add(today)
         self._steps.note_weather(today)
         self._ageing.note_cleaning(today, self._weather.rain_chance(), self._steps.level)
+        self._usual.add(today, self._steps.level)
         flawed = self._flaws.judge(today)
         if isnan(today.log_index) and not flawed.reason:
             verdict = self._steps.unresolved(today.day, self.noise.scale)
@@ -64,7 +70,8 @@ class Judge:
             verdict = self._follow(today)
             if verdict.state == State.OK and (flawed.state != State.OK or not verdict.reason):
                 verdict = verdict._replace(state=flawed.state, reason=flawed.reason)
-        verdict = verdict._replace(sensor_rise=self._witness.latest_rise(today.day))
+        if level := self._steps.level:
+            self._slips.add(today, verdict, level, self.noise.scale)
         return self._with_recent_steps(today.day, verdict) if verdict.state == State.OK else verdict
 
     def _is_stuck(self, log_index: float) -> bool:
@@ -101,19 +108,18 @@ class Judge:
         if isnan(verdict.log_dust_index) or not self._steps.is_calm or level is None:
             return verdict
         index = verdict.log_dust_index
-        step = self._drift(today, index, level) or self._ageing.check(
-            index, level, self.noise.scale
-        )
+        step = self._drift(today, level) or self._ageing.check(index, level, self.noise.scale)
         if step is None:
             return verdict
         self._steps.correct(step)
         # A rise must reach the dust model as dust that has gone, not as a new clean level.
-        return Verdict(step.state, step.reason, index - step.size, max(step.size, 0))
+        rise = max(step.size, 0)
+        return Verdict(step.state, step.reason, index - step.size, rise, explained=rise > 0)
 
-    def _drift(self, today: Evidence, log_dust_index: float, level: Level) -> Step | None:
-        if not self._witness.add(today, log_dust_index):
+    def _drift(self, today: Evidence, level: Level) -> Step | None:
+        if today.source == GIVEN:
             return None
-        if not (rise := self._witness.drift(today.day)):
+        if not (rise := self._witness.follow(today, level, self._usual.dust)):
             return None
         if rise < 0:
             level.forget_ceiling()
@@ -127,14 +133,6 @@ class Judge:
         if step := self._steps.relearning:
             self._relearned = day, step
             return verdict._replace(state=step.state, reason=step.reason)
-        loss = -self.log_soiling_ratio
-        drifting = self._witness.is_drifting(day) and self._witness.last_drift > 0
-        if drifting or _WORTH_DOUBT < loss < 2.5 * self._witness.suspected_rise(day):
-            reason = (
-                "The irradiance sensor may be drifting upward, which looks like dust. "
-                "Advice waits until sunny days tell which it is."
-            )
-            return verdict._replace(state=State.LEARNING, reason=reason)
         if self._relearned and not verdict.reason:
             since, step = self._relearned
             if day - since <= _REMINDED_DAYS and self._steps.holds(step):

@@ -30,7 +30,9 @@ class Measured(Table):
     log_index: FloatArray
     variance: FloatArray
     source: FloatArray
+    sensor: FloatArray
     over_clear: FloatArray
+    cloudless: FloatArray
     over_other: FloatArray
     shade_share: FloatArray
     level_shift: FloatArray  # how far a new fit moved the level
@@ -52,7 +54,7 @@ class Learner:
         self._past: tuple[Profiles, Hours] | None = None
         self._age = 0  # days with samples
         self._due = 1
-        self._fits = 0
+        self._fits = self._layouts = 0
         self._sources_seen = 0
         self._rating_reason: str | None = None
         self._mismatch = ""
@@ -96,7 +98,9 @@ class Learner:
             log_index=levels.log_index + self._offset,
             variance=levels.variance * np.where(lost, _WITHOUT_SENSOR**2, 1),
             source=profiles.source.astype(np.float64),
+            sensor=(2 * self._layouts + profiles.has_poa).astype(np.float64),
             over_clear=hours.over_clear,
+            cloudless=hours.cloudless.astype(np.float64),
             over_other=hours.over_other,
             shade_share=self._bias.shade_share(hours, levels),
             level_shift=moved * (np.arange(count) == 0),
@@ -114,7 +118,7 @@ class Learner:
         else:
             hours = model_hours(self._site, self._layout, profiles)
             self._remember(profiles, hours)
-            self._bias = Bias()
+            self._bias, self._layouts = Bias(), self._layouts + 1
             for _ in range(3):
                 self._bias = self._bias.refit(profiles, hours, self._bias.levels(profiles, hours))
         if self._rating_reason != "":  # once the rating has fitted, a change is a fault

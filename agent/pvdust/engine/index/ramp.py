@@ -8,6 +8,7 @@ import numpy as np
 from pvdust.engine.series import FloatArray
 
 FASTEST_DUST = 0.02  # a day, in the log index
+_LONGEST_GAP_DAYS = 3
 _DECISIVE = 4.0  # a difference of chi-squares
 _WORST_FIT = 4.0  # chi-square a day
 
@@ -28,7 +29,9 @@ def shape_of_fall(days: Sequence[tuple[int, float, float]], usual_rate: float) -
     day, value, variance = np.array(days).T
     value = value + usual_rate * (day - day[0])
     weight = 1 / (variance + 0.003**2)
-    since = day - day[:-1, None]  # [start, day]
+    # Fast dust has to be seen falling. Across a gap, any fault would fit it.
+    seen = np.cumsum(np.minimum(np.diff(day, prepend=day[0]), _LONGEST_GAP_DAYS))
+    since = seen - seen[:-1, None]  # [start, day]
     sizes, step_misfit = _fit(1.0 * (since > 0), value, weight, np.inf)
     rates, ramp_misfit = _fit(np.maximum(since, 0), value, weight, FASTEST_DUST - usual_rate)
     best = ramp_misfit.argmin()

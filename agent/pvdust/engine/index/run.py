@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
-from math import sqrt
+from math import inf, sqrt
 from statistics import median
 
 from pvdust.engine.index.evidence import Evidence
@@ -49,6 +49,14 @@ class Run:
     @property
     def firmness(self) -> float:
         return sum(day.firmness for day in self.days)
+
+    @property
+    def proof(self) -> float:
+        """The firmness of a rise. One far beyond the noise, or by a logged wash, needs few days."""
+        if any(day.washed > 0 for day in self.days):
+            return inf
+        size, variance = self.size()
+        return self.firmness * (3 if size > 10 * sqrt(variance) else 1)
 
     @property
     def is_dim(self) -> bool:

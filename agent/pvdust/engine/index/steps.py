@@ -201,7 +201,7 @@ class StepWatch:
             return None
         reason = _TOO_SUDDEN.format(f"{-expm1(fall.size):.0%} since {date_of(first)}")
         self.correct(Step(first, fall.size, State.OUTPUT_FAULT, reason))
-        self._witness.restart()
+        self._witness.restart(0, fall.size)
         return Verdict(State.OUTPUT_FAULT, reason, values[-1] - fall.size)
 
     def _fall(self, level: Level, run: Run, value: float, noise: float) -> Verdict:
@@ -230,7 +230,12 @@ class StepWatch:
                 return Verdict(reason="A fall after a dry gale: a dust storm, if it lasts.")
             self._follow(level, run)
             self._recent.clear()
-            return Verdict(State.OK, f"A dust storm cost {-expm1(size):.0%} of the output.", value)
+            return Verdict(
+                State.OK,
+                f"A dust storm cost {-expm1(size):.0%} of the output.",
+                value,
+                explained=True,
+            )
         settled = run.is_steady(SETTLE_DAYS) or len(run.days) >= 2 * SETTLE_DAYS
         if not settled or named.state in (State.OK, State.SNOW) or size < _DEAD:
             return named
@@ -327,8 +332,11 @@ class StepWatch:
         return Verdict(step.state, step.reason, value - step.size, self._error(run, noise))
 
     def _check_sensor(self, run: Run) -> None:
-        if self._witness.explains(run.days, run.size()[0]) is not False:
-            self._witness.restart()
+        size = run.size()[0]
+        if by_sensor := self._witness.explains(run.days, size):
+            self._witness.restart(-size, size / 2)
+        elif by_sensor is None:
+            self._witness.restart(0, size)
 
     def _follow(self, level: Level, run: Run, shift: float = 0.0) -> None:
         """End the run with the level where it led."""
@@ -336,6 +344,6 @@ class StepWatch:
         day = run.days[-1].day
         if size > 0:
             self._recent.clear()
-        level.jump(day, level.predict(day)[0] + size + shift, variance, run.firmness)
+        level.jump(day, level.predict(day)[0] + size + shift, variance, run.proof)
         self._seen_clean |= size > _LEAST_EXCESS and level.days_seen > 180
         self._run = None

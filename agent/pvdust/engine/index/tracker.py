@@ -4,22 +4,22 @@ from math import exp, isnan, nan, sqrt
 
 import numpy as np
 
-from pvdust.engine.day_state import IndexDays, State
+from pvdust.engine.day_state import Doubts, IndexDays, State
 from pvdust.engine.day_summary import PROFILE_COLUMNS
 from pvdust.engine.groups import only
 from pvdust.engine.index.evidence import GIVEN, SUMMARY_FIELDS, Evidence, Verdict
 from pvdust.engine.index.hours import Source
 from pvdust.engine.index.judge import Judge
 from pvdust.engine.index.learner import Learner, Measured
-from pvdust.engine.physics import fill
+from pvdust.engine.physics import fill, usual_air_temp_c
 from pvdust.engine.series import DAY_S, Days
 from pvdust.engine.site import Array, Site
-from pvdust.engine.sun import winter
 
 _PROFILE = [name for names in PROFILE_COLUMNS.values() for name in names]
 _GIVEN_NOISE = 0.005  # a given index_noise of this size counts as a variance of 1
 _MOST_REFIT_NOISE = 0.03
 _LEAST_COVERAGE = 0.5
+_DAWN_BELOW_DAY_C = 6.0
 
 
 class IndexTracker:
@@ -42,6 +42,7 @@ class IndexTracker:
         given = days["performance_index"]
         is_given = np.isnan(measured.performance_index) & np.isfinite(given)
         given_noise = only(days["index_noise"] > 0, days["index_noise"])
+        usual_c = usual_air_temp_c(self._site, days.day * DAY_S) if self._site else nan
         columns = {name: days[name] for name in SUMMARY_FIELDS} | {
             "day": days.day,
             "log_index": np.where(is_given, np.log(only(given > 0, given)), measured.log_index),
@@ -49,9 +50,11 @@ class IndexTracker:
                 is_given, fill(given_noise / _GIVEN_NOISE, 1) ** 2, measured.variance
             ),
             "source": np.where(is_given, GIVEN, measured.source),
+            "sensor": measured.sensor,
             "over_clear": measured.over_clear,
             "over_other": measured.over_other,
-            "winter": winter(self._site, days.day * DAY_S) if self._site else np.zeros(len(days)),
+            "cloudless": measured.cloudless,
+            "dawn_c": fill(days["coldest_c"], usual_c - _DAWN_BELOW_DAY_C),
             "shade_share": measured.shade_share,
             "outage_share": np.where(is_given & (given <= 0), 1, days["outage_share"]),
         }
@@ -67,9 +70,10 @@ class IndexTracker:
             (days["expected_wh"] / whole).tolist(),
             strict=True,
         )
-        results = [self._close(*row) for row in rows]
+        results = [(*self._close(*row), *self._judge.doubts) for row in rows]
         verdicts = [result[0] for result in results]
-        noise, clean_wh = np.array([result[1:] for result in results]).reshape(-1, 2).T
+        numbers = np.array([result[1:] for result in results]).reshape(-1, 2 + len(Doubts._fields))
+        noise, clean_wh, *doubts = numbers.T
         dust_index = np.exp([verdict.log_dust_index for verdict in verdicts])
         in_plane = fill(measured.source, 0).astype(np.int64) & Source.POA > 0
         alone = ~in_plane | np.isnan([days[name] for name in PROFILE_COLUMNS["ghi"]]).all(axis=0)
@@ -79,8 +83,9 @@ class IndexTracker:
             index_noise=only(dust_index > 0, np.where(is_given, given_noise, noise)),
             level_noise=np.array([verdict.level_noise for verdict in verdicts]),
             clean_wh=clean_wh,
-            sensor_rise=np.array([verdict.sensor_rise for verdict in verdicts]),
+            cloudless=measured.cloudless,
             in_plane=only(np.isfinite(measured.log_index) & alone, in_plane.astype(np.float64)),
+            **dict(zip(Doubts._fields, doubts, strict=True)),
         )
         return IndexDays(out, [v.state for v in verdicts], [v.reason for v in verdicts])
 

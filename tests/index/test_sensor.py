@@ -1,0 +1,71 @@
+"""A change in the irradiance sensor is told from dust, by a second sensor or by the sky."""
+
+import numpy as np
+import pytest
+
+from benchmarks.index import injected
+from benchmarks.index.injected import DRIFTS, FAULTS, Scene
+from benchmarks.index.plants import run
+from benchmarks.index.typical import typical
+
+SENSOR_SETS = [(), ("ghi_w_m2",), ("poa_w_m2",)]
+
+
+def outcome_of(scene):
+    return run(scene.site, scene.array, scene.samples)
+
+
+def without(scene, names):
+    return Scene(scene.site, scene.array, scene.samples.without(*names), scene.onset)
+
+
+@pytest.mark.parametrize("lacking", SENSOR_SETS)
+@pytest.mark.parametrize("fault", ["dirty sensor cleaned, +10%", *DRIFTS])
+def test_it_is_named_and_divided_out(clean, fault, lacking):
+    outcome = outcome_of(FAULTS[fault].inject(without(clean, lacking)))
+    assert "sensor_fault" in outcome.dust.state
+    assert not outcome.wash.any()
+    assert outcome.loss[-1] == pytest.approx(outcome.true_loss[-1], abs=0.025)
+
+
+@pytest.mark.parametrize("lacking", SENSOR_SETS)
+def test_a_drift_too_small_to_prove_is_doubted_and_dust_is_not(clean, lacking):
+    drifted, dusty = (
+        outcome_of(inject(without(clean, lacking)).until(55))
+        for inject in (injected.drifting(0.03, 15), injected.dust(0.002, 80))
+    )
+    moved = drifted.loss[-1] - drifted.true_loss[-1]
+    assert drifted.dust.days["sensor_doubt"][-1] > moved - 0.005
+    assert dusty.dust.days["sensor_doubt"][-1] < dusty.loss[-1] / 4
+
+
+@pytest.mark.parametrize("seed", [4000, 4001, 4005, 4006, 4008])
+@pytest.mark.parametrize("fault", DRIFTS)
+def test_under_a_hazy_sky_a_lone_sensors_drift_starts_no_advice(seed, fault):
+    outcome = outcome_of(FAULTS[fault].inject(typical(seed).until(75)))
+    starts = np.diff(outcome.wash.astype(int), prepend=0) > 0
+    assert not (outcome.true_loss[starts] < 0.03).any()
+
+
+def test_a_second_sensor_that_dirties_does_not_hide_the_dust(clean):
+    dirt = 1 - 0.002 * np.maximum(clean.since, 0)
+    outcome = outcome_of(clean.power(dirt).having(ghi_w_m2=clean.samples["ghi_w_m2"] * dirt))
+    assert "sensor_fault" not in outcome.dust.state
+    assert outcome.wash[-1] and outcome.loss[-1] > 0.13
+
+
+def test_a_sensor_that_stands_in_for_a_dead_one_has_not_drifted(plant):
+    scene = plant(170, 0.0015)
+    scene = injected.dead("poa_w_m2")(scene.having(ghi_w_m2=1.08 * scene.samples["ghi_w_m2"]))
+    outcome = outcome_of(scene)
+    assert "sensor_fault" not in outcome.dust.state
+    assert outcome.loss[-1] == pytest.approx(outcome.true_loss[-1], abs=0.04)
+
+
+def test_a_drift_is_still_seen_after_a_year_without_data(plant):
+    scene = plant(560)
+    lit = (scene.since < -400) | (scene.since > -35)
+    scene = Scene(scene.site, scene.array, scene.samples.take(lit), scene.onset)
+    outcome = outcome_of(injected.drifting(0.15, 60)(scene))
+    assert "sensor_fault" in outcome.dust.state[-60:]
+    assert not outcome.wash[-80:].any()
