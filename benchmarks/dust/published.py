@@ -1,6 +1,7 @@
 """Accuracy on published data, through the engine that `pvdust replay` runs."""
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.data import shared
 from benchmarks.dust import peers
@@ -52,17 +53,20 @@ def synthetic(bundle):
             ]
         )
         extended = np.minimum(cods + 7 * cods_rate, 1)
+        step = np.diff(truth, prepend=np.nan)
+        dry_step = pd.Series(step).where(step < 0).ffill().to_numpy()
+        forecasts = truth + 7 * dry_step, truth, days["today"], days["in_7d"]
         ahead.append(
             [
                 path.stem,
-                *(100 * mae(later[year], r[year]) for r in (truth, days["today"], days["in_7d"])),
+                *(100 * mae(later[year], r[year]) for r in forecasts),
                 *(100 * mae(later[asked], r) for r in (cods, extended, days["in_7d"][asked])),
             ]
         )
     print("Mean absolute error after year 1, in points. * is every 15th day from day 735.\n")
     same_day = ["Always clean", "SRR, hindsight", "CODS, hindsight", "pvdust", "CODS, same day *"]
     _with_mean(["Today", *same_day, "pvdust *", "In the 80% interval, %"], today)
-    held = ["The true ratio, held", "pvdust's today, held"]
+    held = ["The true ratio and rate", "The true ratio, held", "pvdust's today, held"]
     week = ["pvdust", "CODS, held *", "CODS with its rate *", "pvdust *"]
     _with_mean(["7 days ahead", *held, *week], ahead)
 

@@ -70,6 +70,7 @@ def ablation(bundle):
     anchors = FeatureMaker(len(sites)).extend(sites).anchors.swapaxes(0, 1)
     loss = anchors[..., :1] + np.arange(8) * anchors[..., -1:]
     ratios["The filters alone"] = np.repeat(np.minimum(1 - loss, 1)[..., None], 3, axis=-1)
+    ratios["Today's estimate, held"] = np.repeat(ratios["Everything"][:, :, :1], 8, axis=2)
     errors = {
         name: [np.nanmean(e, axis=1) for e in _errors(sites, r)] for name, r in ratios.items()
     }

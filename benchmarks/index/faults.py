@@ -71,8 +71,8 @@ def faults() -> None:
 def drift() -> None:
     """The hardest fault and the dust that is most like it, on many more plants."""
     groups = {
-        "our simulator": [simulated(seed) for seed in range(12_000, 12_050)],
-        "pvlib": [typical(seed) for seed in range(12_000, 12_100)],
+        "our simulator": [simulated(seed) for seed in range(13_000, 13_050)],
+        "pvlib": [typical(seed) for seed in range(13_000, 13_100)],
     }
     _inject(groups, {name: FAULTS[name] for name in DRIFTS}, {STEADY_DUST: DUSTS[STEADY_DUST]})
 

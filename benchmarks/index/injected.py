@@ -140,14 +140,18 @@ def spikes(scene: Scene) -> Scene:
     return scene.power(factors[0]).reading(factors[1])
 
 
+def dimmed(scene: Scene, share: float, first: int, stop: int) -> Scene:
+    """Less light on the array and its sensors, on these days since the onset."""
+    light = np.where((scene.since >= first) & (scene.since < stop), share, 1)
+    names = {"poa_w_m2", "ghi_w_m2"} & scene.samples.columns.keys()
+    return scene.power(light).having(**{name: scene.samples[name] * light for name in names})
+
+
 def dust_storm(scene: Scene) -> Scene:
     """A dry gale under a brown sky leaves 10% of dust."""
     blowing = scene.since == -1
     wind_m_s = physics.fill(scene.samples["wind_m_s"], 3.0)
-    dim = np.where(blowing, 0.6, 1)
-    names = {"poa_w_m2", "ghi_w_m2"} & scene.samples.columns.keys()
-    return scene.power(dim * (1 - 0.1 * scene.during())).having(
-        **{name: scene.samples[name] * dim for name in names},
+    return dimmed(lost(0.1)(scene), 0.6, -1, 0).having(
         wind_m_s=np.where(blowing, wind_m_s + 9, wind_m_s),
         humidity_pct=np.where(blowing, 20.0, scene.samples["humidity_pct"]),
         rain_mm=np.where(np.abs(scene.since) < 8, 0, scene.samples["rain_mm"]),

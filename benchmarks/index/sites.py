@@ -21,6 +21,7 @@ from pvdust_training.metrics import coverage, rmse
 
 MEASURED = "eugene", "golden"
 UNMEASURED = "bangkok", "hebei-01", "hebei-04", "hebei-08"
+_REPORTED_AS_CLEAN = 0.995  # NREL's ratios hold no value between this and 1
 
 
 @cache
@@ -77,18 +78,20 @@ def measured_sites():
             said,
         ]
         worst = np.nanargmin(truth)
-        interval = days.soiling_ratio_low.to_numpy(), days.soiling_ratio_high.to_numpy()
+        low, high = days.soiling_ratio_low.to_numpy(), days.soiling_ratio_high.to_numpy()
         rows.append(
             [
                 name,
                 *(100 * rmse(truth, ratio) for ratio in rivals),
-                f"{100 * coverage(truth, *interval):.0f}%",
+                f"{100 * coverage(truth, low, high):.0f}%",
+                f"{100 * coverage(truth, low, np.where(high > _REPORTED_AS_CLEAN, 1, high)):.0f}%",
                 f"{days.index[worst]}: {truth[worst]:.3f}, said {said[worst]:.3f}",
             ]
         )
     print("RMSE in points, on the days that have a measured ratio.\n")
     rivals = ["Always clean", "SRR, plain index", "SRR, our index", "Kimber", "pvdust"]
-    print_table(["Site", *rivals, "In the 80% interval", "Dirtiest day"], rows)
+    inside = "In the 80% interval", "The same, rounded as NREL does"
+    print_table(["Site", *rivals, *inside, "Dirtiest day"], rows)
 
 
 def alerts():

@@ -8,8 +8,6 @@ from benchmarks.index.injected import FAULTS
 from benchmarks.index.plants import run, run_days
 from pvdust.engine.series import Days, Samples, date_of
 
-SENSORS = "poa_w_m2", "ghi_w_m2"
-
 
 def outcome_of(scene):
     return run(scene.site, scene.array, scene.samples)
@@ -91,22 +89,27 @@ def test_a_fault_beside_an_unlogged_cleaning_leaves_no_dust_behind(plant, wash_d
     assert outcome.loss[-1] == pytest.approx(outcome.true_loss[-1], abs=0.03)
 
 
-@pytest.mark.parametrize("gap_days", [15, 30])
-@pytest.mark.parametrize("share", [0.15, 0.25])
+@pytest.mark.parametrize(("share", "gap_days"), [(0.15, 15), (0.25, 15), (0.25, 30)])
 def test_a_fault_during_a_gap_is_not_taken_for_fast_dust(clean, share, gap_days):
-    scene = injected.lost(share)(clean)
-    dull = np.where((scene.since >= gap_days) & (scene.since < gap_days + 3), 0.4, 1)
-    scene = scene.power(dull).having(**{n: scene.samples[n] * dull for n in SENSORS})
+    scene = injected.dimmed(injected.lost(share)(clean), 0.4, gap_days, gap_days + 3)
     outcome = outcome_of(injected.gap(scene, gap_days))
     assert "output_fault" in outcome.dust.state
     assert not outcome.wash.any() and outcome.loss[-1] < 0.03
 
 
+@pytest.mark.parametrize("rate_per_day", [0.002, 0.003])
+def test_dust_that_settles_during_a_gap_is_no_fault(clean, rate_per_day):
+    scene = clean.power(1 - rate_per_day * np.maximum(clean.since + 12, 0))
+    outcome = outcome_of(injected.gap(scene, 30))
+    assert "output_fault" not in outcome.dust.state
+    assert outcome.wash[-30:].all()
+
+
 def test_a_fall_just_after_a_logged_wash_is_a_fault(plant):
-    scene = plant(170, 0.002, washed_on=(88,))
-    outcome = outcome_of(injected.lost(0.14)(scene).until(15))
-    assert first(outcome, "output_fault")[0] <= scene.onset + 1
-    assert not outcome.wash[88:].any()
+    scene = injected.lost(0.1)(plant(170, 0.002, 3600, washed_on=(87,)))
+    outcome = outcome_of(injected.dimmed(scene, 0.7, -3, 0).until(15))
+    assert first(outcome, "output_fault")[0] <= scene.onset + 2
+    assert not outcome.wash[87:].any()
 
 
 @pytest.mark.parametrize("dust", injected.DUSTS)

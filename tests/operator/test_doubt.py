@@ -48,10 +48,10 @@ def test_doubt_ends_advice_only_after_a_cleaning(soiling, economics, removed, go
     assert (DAY[-1] in washes(advice)) == goes_on
 
 
-@pytest.mark.parametrize(("rain_mm", "washed"), [(0.0, True), (3.0, False)])
-def test_after_a_step_and_a_rain_only_new_dust_counts(soiling, rain_mm, washed):
+@pytest.mark.parametrize(("rain_day", "washed"), [(40, True), (68, False), (85, True)])
+def test_after_a_step_amid_rain_only_new_dust_counts(soiling, rain_day, washed):
     day = np.arange(130)
-    step = {"divided_out": -0.2 * (day >= 70), "rain_mm": rain_mm * (day == 68)}
+    step = {"divided_out": -0.2 * (day >= 70), "rain_mm": 3.0 * (day == rain_day)}
     states = [State.OUTPUT_FAULT if 66 <= one < 80 else State.OK for one in day]
     advice = advise(soiling(0.001 * day + 0.0005 * np.maximum(day - 80, 0), states=states, **step))
     assert (advice[90].action == "wash") == washed

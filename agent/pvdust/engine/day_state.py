@@ -34,7 +34,7 @@ class Doubts(NamedTuple):
 
     sensor_doubt: float  # the most loss that a drift of the irradiance sensor may have made
     fall_doubt: float  # the loss that came as suddenly as a fault, but too near the noise to name
-    divided_out: float  # of `dust_index`: all steps and drifts so far
+    divided_out: float  # of `dust_index`: the faults, drifts and ageing so far
 
 
 @dataclass(frozen=True, slots=True)

@@ -53,13 +53,17 @@ def total_doubt(past: Days, tilt_gain: FloatArray) -> Doubt:
 def _left_of_a_step(past: Days) -> float:
     """A step is sized against the dust of its day, which a cleaning about then makes unsure.
 
-    So once there may have been a cleaning, only the dust that has settled since is counted.
+    So if there may have been one, only the dust that has settled since is counted.
     """
-    moves = np.diff(past["divided_out"][-_STEP_DAYS:])
-    ages = np.flatnonzero(np.abs(moves[::-1]) > _LEAST_STEP) + 1
-    if not len(ages) or not past["maybe_cleaned"][-ages[0] - _STEP_SETTLING_DAYS :].any():
+    moves = np.abs(np.diff(past["divided_out"][-_STEP_DAYS:]))[::-1]
+    steps = np.flatnonzero(moves > _LEAST_STEP)
+    if not len(steps):
         return 0.0
-    return least_carried(past["loss"][-max(ages[0] - _STEP_SETTLING_DAYS, 1) :], 0)
+    age = steps[0]
+    if not past["maybe_cleaned"][::-1][max(age - 1, 0) : age + _STEP_SETTLING_DAYS].any():
+        return 0.0
+    left = least_carried(past["loss"][-max(age - _STEP_SETTLING_DAYS, 1) :], 0)
+    return min(left, 2 * float(moves[age]))
 
 
 def _wrong_plane(past: Days, tilt_gain: FloatArray) -> float:

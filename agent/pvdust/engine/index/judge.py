@@ -71,6 +71,7 @@ class Judge:
             if verdict.state == State.OK and (flawed.state != State.OK or not verdict.reason):
                 verdict = verdict._replace(state=flawed.state, reason=flawed.reason)
         if level := self._steps.level:
+            self._witness.limit_doubt(level.ceiling - level.value)
             self._slips.add(today, verdict, level, self.noise.scale)
         return self._with_recent_steps(today.day, verdict) if verdict.state == State.OK else verdict
 

@@ -75,10 +75,10 @@ class Level:
         while self._highs[0][0] < day - _CEILING_DAYS:
             self._highs.popleft()
 
-    def jump(self, day: int, value: float, variance: float, firmness: float) -> None:
+    def jump(self, day: int, value: float, variance: float, proof: float) -> None:
         if value > self.value:
             self._before_rise, self._doubted = self.predict(day)[0], 2.0
-            self._unproven = _PROOF_OF_RISE - firmness
+            self._unproven = _PROOF_OF_RISE - proof
         self.day, self.value, self.variance = day, value, variance
 
     def retract(self, value: float, within: float) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 from pvdust.engine.series import FloatArray
 
 FASTEST_DUST = 0.02  # a day, in the log index
-_LONGEST_GAP_DAYS = 3
+_UNSEEN_DUST = 0.003  # a day, beyond the usual rate
+_LONGEST_GAP_DAYS = 4
 _DECISIVE = 4.0  # a difference of chi-squares
 _WORST_FIT = 4.0  # chi-square a day
 
@@ -29,11 +30,12 @@ def shape_of_fall(days: Sequence[tuple[int, float, float]], usual_rate: float) -
     day, value, variance = np.array(days).T
     value = value + usual_rate * (day - day[0])
     weight = 1 / (variance + 0.003**2)
+    since = day - day[:-1, None]  # [start, day]
     # Fast dust has to be seen falling. Across a gap, any fault would fit it.
-    seen = np.cumsum(np.minimum(np.diff(day, prepend=day[0]), _LONGEST_GAP_DAYS))
-    since = seen - seen[:-1, None]  # [start, day]
+    gap_follows = np.maximum.accumulate(np.diff(day)[::-1])[::-1] > _LONGEST_GAP_DAYS
+    steepest = np.where(gap_follows, _UNSEEN_DUST, FASTEST_DUST - usual_rate)
     sizes, step_misfit = _fit(1.0 * (since > 0), value, weight, np.inf)
-    rates, ramp_misfit = _fit(np.maximum(since, 0), value, weight, FASTEST_DUST - usual_rate)
+    rates, ramp_misfit = _fit(np.maximum(since, 0), value, weight, steepest)
     best = ramp_misfit.argmin()
     first_row = int(step_misfit.argmin()) + 1
     step, ramp = float(step_misfit.min()), float(ramp_misfit[best])
@@ -48,11 +50,11 @@ def shape_of_fall(days: Sequence[tuple[int, float, float]], usual_rate: float) -
 
 
 def _fit(
-    shapes: FloatArray, value: FloatArray, weight: FloatArray, steepest: float
+    shapes: FloatArray, value: FloatArray, weight: FloatArray, steepest: FloatArray | float
 ) -> tuple[FloatArray, FloatArray]:
     """How far the values fall with each shape, and the misfit, in which outliers count less."""
-    shapes = shapes - np.average(shapes, axis=1, weights=weight)[:, None]
-    value = value - np.average(value, weights=weight)
+    share = weight / weight.sum()
+    shapes, value = shapes - (shapes @ share)[:, None], value - value @ share
     fall = np.clip(-(shapes * value) @ weight / (shapes**2 @ weight), 0, steepest)
     squares = (value + fall[:, None] * shapes) ** 2 * weight
     return fall, (8 * (np.sqrt(1 + squares / 4) - 1)).sum(axis=1)

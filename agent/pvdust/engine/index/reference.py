@@ -5,7 +5,7 @@ many stories at once. Each story has its own mean, and all share one covariance.
 """
 
 from dataclasses import dataclass
-from math import cos, isnan, pi, sin
+from math import cos, inf, isnan, pi, sin
 
 import numpy as np
 
@@ -17,6 +17,7 @@ GAIN, SPELL, WARMTH, SEASON, SEASON_AHEAD = range(5)
 SIZE = 5
 _TURN_PER_DAY = 2 * pi / 365.2425
 _UNKNOWN_GAIN = 0.1
+_NONSENSE = 0.02  # the density of readings that tell nothing, as from a covered sensor
 _USUAL_WEIGHT_DAYS = 15.0
 
 
@@ -32,6 +33,7 @@ class Habits:
     wander: float  # a day
     per_10_c: tuple[float, float]  # and its spread among sites
     season: float
+    least_jump: float = inf  # of the reference itself
 
 
 # Days are clear, hazy, cloudy or freaks. Warm air holds more water, which dims the sun.
@@ -54,6 +56,7 @@ OTHER_SENSOR = Habits(
     wander=0.0006,
     per_10_c=(0.0, 0.003),
     season=0.015,
+    least_jump=0.03,
 )
 
 
@@ -67,6 +70,7 @@ class Reference:
         self._covariance = np.diag(np.square(spreads))
         self._counts = _USUAL_WEIGHT_DAYS * np.array(habits.shares)
         self._bias, self._spread = np.array(habits.errors).T[..., None]
+        self._miss = 0.0
 
     def wait(self, means: FloatArray, days: int) -> None:
         kept = np.ones(SIZE)
@@ -81,19 +85,24 @@ class Reference:
         """The gain may have jumped by about this much."""
         self._covariance = self._covariance + np.diag(size**2 * (np.arange(SIZE) == GAIN))
 
-    def observe(self, means: FloatArray, chance: FloatArray, today: Evidence) -> FloatArray:
-        """How likely each story makes the day's reading."""
+    def observe(
+        self, means: FloatArray, chance: FloatArray, today: Evidence, *, calm: bool
+    ) -> FloatArray:
+        """How likely each story makes the day's reading. `calm`: the index has made no step."""
         if isnan(reading := getattr(today, self._habits.column)):
             return np.ones(len(means))
         warmth, turn = (today.dawn_c - 10) / 10, _TURN_PER_DAY * today.day
         terms = np.array([1, 1, warmth, cos(turn), sin(turn)])
+        miss = reading - self._habits.per_10_c[0] * warmth - means @ terms
+        if calm:
+            self._note_miss(float(chance @ miss))
         pull, sort = self._covariance @ terms, int(today.cloudless)
         precision = 1 / (terms @ pull + self._spread**2)
-        error = reading - self._habits.per_10_c[0] * warmth - means @ terms - self._bias
+        error = miss - self._bias
         slope = error * precision  # [kind of day, story]
         shares = self._counts[sort, :, None] / self._counts[sort].sum()
-        density = shares * np.sqrt(precision) * np.exp(-np.minimum(error * slope, 60) / 2)
-        likelihood = density.sum(axis=0)
+        density = shares * np.sqrt(precision) * np.exp(-error * slope / 2)
+        likelihood = density.sum(axis=0) + _NONSENSE
         density /= likelihood
         score = (density * slope).sum(axis=0)
         after = chance * likelihood / (chance @ likelihood)
@@ -103,3 +112,9 @@ class Reference:
         self._covariance = self._covariance - information * np.outer(pull, pull)
         self._counts = self._counts + np.outer(np.arange(2) == sort, density @ after)
         return np.asarray(likelihood)
+
+    def _note_miss(self, miss: float) -> None:
+        """A jump that lasts while the index is calm is the reference's own."""
+        last, self._miss = self._miss, miss
+        if min(abs(last), abs(miss)) > self._habits.least_jump and last * miss > 0:
+            self.unsettle(miss)

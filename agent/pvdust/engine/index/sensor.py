@@ -14,7 +14,7 @@ import numpy as np
 
 from pvdust.engine.index.evidence import Evidence
 from pvdust.engine.index.level import Level
-from pvdust.engine.index.reference import CLEAR_SKY, GAIN, OTHER_SENSOR, SIZE, Reference
+from pvdust.engine.index.reference import CLEAR_SKY, GAIN, OTHER_SENSOR, Reference
 from pvdust.engine.index.stories import Stories
 from pvdust.engine.series import FloatArray
 
@@ -38,7 +38,7 @@ _BETWEEN_SENSORS = 0.1
 class SensorWitness:
     def __init__(self) -> None:
         self._references = Reference(CLEAR_SKY), Reference(OTHER_SENSOR)
-        self._stories = Stories.steady(np.zeros((len(self._references), SIZE)))
+        self._stories = Stories(len(self._references))
         self._sensor, self._stand_in_days = nan, _STAND_IN_DAYS
         self._day: int | None = None
         self._unbranched_days = 0
@@ -46,14 +46,17 @@ class SensorWitness:
         self.last_drift, self._drift_day = 0.0, -inf
         self.doubt = 0.0  # the most of the loss that a drift, not yet proven, may have made
 
-    def restart(self, jump: float, error: float) -> None:
-        """The reading has jumped, by about this much."""
-        self._stories = Stories.steady(self._stories.usual_means)
+    def note_jump(self, jump: float, error: float) -> None:
+        """The reading has jumped, by about this much. An earlier drift is still in the index."""
         self._stories.means[:, :, GAIN] += jump
         for reference in self._references:
             reference.unsettle(error)
         self._ceilings.clear()
-        self._drift_day, self.doubt = -inf, 0.0
+        self._drift_day = -inf
+
+    def limit_doubt(self, loss: float) -> None:
+        """A cleaning lifts it even on a day that tells nothing of the sensor."""
+        self.doubt = min(self.doubt, loss + _SLACK)
 
     def explains(
         self, days: Sequence[Evidence], index_step: float, *, likely_otherwise: bool = False
@@ -69,7 +72,7 @@ class SensorWitness:
             means[1, GAIN] -= index_step
             for today in days:
                 trial.wait(means, today.day - last)
-                chance, last = chance * trial.observe(means, chance, today), today.day
+                chance, last = chance * trial.observe(means, chance, today, calm=False), today.day
             odds += max(log(chance[1] / chance[0]), -2 * _DECISIVE)
         if odds > _DECISIVE * (4 if likely_otherwise else 1):
             return True
@@ -84,7 +87,7 @@ class SensorWitness:
             self._stand_in_days += 1
             if self._stand_in_days < _STAND_IN_DAYS:
                 return 0.0
-            self.restart(0, _BETWEEN_SENSORS)
+            self.note_jump(0, _BETWEEN_SENSORS)
         self._sensor, self._stand_in_days = today.sensor, 0
         self._observe(today)
 
@@ -118,7 +121,7 @@ class SensorWitness:
         stories.go_on(gap)
         for reference, means in zip(self._references, stories.means.swapaxes(0, 1), strict=True):
             reference.wait(means, gap)
-            stories.weigh(reference.observe(means, stories.chance, today))
+            stories.weigh(reference.observe(means, stories.chance, today, calm=True))
 
     def _is_drifting(self, day: int) -> bool:
         return day - self._drift_day < _DRIFT_DAYS

@@ -201,7 +201,7 @@ class StepWatch:
             return None
         reason = _TOO_SUDDEN.format(f"{-expm1(fall.size):.0%} since {date_of(first)}")
         self.correct(Step(first, fall.size, State.OUTPUT_FAULT, reason))
-        self._witness.restart(0, fall.size)
+        self._witness.note_jump(0, fall.size)
         return Verdict(State.OUTPUT_FAULT, reason, values[-1] - fall.size)
 
     def _fall(self, level: Level, run: Run, value: float, noise: float) -> Verdict:
@@ -334,9 +334,9 @@ class StepWatch:
     def _check_sensor(self, run: Run) -> None:
         size = run.size()[0]
         if by_sensor := self._witness.explains(run.days, size):
-            self._witness.restart(-size, size / 2)
+            self._witness.note_jump(-size, size / 2)
         elif by_sensor is None:
-            self._witness.restart(0, size)
+            self._witness.note_jump(0, size)
 
     def _follow(self, level: Level, run: Run, shift: float = 0.0) -> None:
         """End the run with the level where it led."""

@@ -4,12 +4,9 @@ A story is a drift that begins, keeps its pace and ends, any number of times. Si
 logarithm.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 
-from pvdust.engine.index.reference import GAIN
+from pvdust.engine.index.reference import GAIN, SIZE
 from pvdust.engine.series import FloatArray, IntArray
 
 # A day's drift of this sensor and of the second one. That one counts only as it dirties, which
@@ -24,16 +21,14 @@ _CELL = 0.006
 _LEAST_CHANCE = 1e-7
 
 
-@dataclass(slots=True)
 class Stories:
-    chance: FloatArray
-    pace: IntArray  # a row of _PACES
-    drift: FloatArray  # that is still in the index
-    means: FloatArray  # [story, reference, entry], of the references' filters
+    """At first there is one, in which nothing has drifted."""
 
-    @classmethod
-    def steady(cls, means: FloatArray) -> Self:
-        return cls(np.ones(1), np.zeros(1, np.int64), np.zeros(1), means[None])
+    def __init__(self, references: int) -> None:
+        self.chance: FloatArray = np.ones(1)
+        self.drift: FloatArray = np.zeros(1)  # that is still in the index
+        self.means: FloatArray = np.zeros((1, references, SIZE))  # of the references' filters
+        self._pace: IntArray = np.zeros(1, np.int64)  # a row of _PACES
 
     @property
     def usual_means(self) -> FloatArray:
@@ -43,20 +38,20 @@ class Stories:
         self.chance = self.chance * likelihood / (self.chance @ likelihood)
 
     def go_on(self, days: int) -> None:
-        self.drift = self.drift * np.exp(-days / _FADING_DAYS) + days * _PACES[self.pace, 0]
-        self.means[:, :, GAIN] += days * _MOVES[self.pace]
+        self.drift = self.drift * np.exp(-days / _FADING_DAYS) + days * _PACES[self._pace, 0]
+        self.means[:, :, GAIN] += days * _MOVES[self._pace]
 
     def branch(self, days: int, onset_per_day: float) -> None:
         """Let drifts begin and end. Of stories that have come to the same, the likeliest stays."""
         turn = np.zeros((len(_PACES), len(_PACES)))
         turn[0, 1:] = min(days * onset_per_day, 0.5 / len(_PACES))
         turn[1:, 0] = min(days * _END_PER_DAY, 0.5)
-        chances = self.chance[:, None] * (turn + np.diag(1 - turn.sum(axis=1)))[self.pace]
+        chances = self.chance[:, None] * (turn + np.diag(1 - turn.sum(axis=1)))[self._pace]
         parent, pace = np.nonzero(chances > _LEAST_CHANCE)
         chance = chances[parent, pace]
         order = np.argsort(-chance, kind="stable")
         cell = np.rint(self.drift[parent] / _CELL).astype(np.int64) * len(_PACES) + pace
         _, best, same = np.unique(cell[order], return_index=True, return_inverse=True)
         kept = order[best]
-        self.chance, self.pace = np.asarray(np.bincount(same, chance[order])), pace[kept]
+        self.chance, self._pace = np.asarray(np.bincount(same, chance[order])), pace[kept]
         self.drift, self.means = self.drift[parent[kept]], self.means[parent[kept]]
