@@ -9,7 +9,6 @@ from benchmarks.index.plants import Outcome, aged, real, run, run_days, simulate
 from benchmarks.index.typical import typical
 from benchmarks.markdown import print_table
 from pvdust.engine.advice.verdict import FAULT_STATES
-from pvdust.engine.day_state import State
 from pvdust.engine.sun import day_at
 
 WATCHED_DAYS = 75
@@ -132,8 +131,11 @@ def healthy() -> None:
             for column in ("loss", "true_loss", "wash")
         )
         alarms = np.diff(np.isin(states, ALARMING).astype(int), prepend=0) > 0
-        shares = (states == State.LEARNING).mean(), (wash & (truth < 0.03)).mean()
-        shares += (wash[truth > 0.07].mean(),)
+        shares = (
+            (wash & (truth < 0.03)).mean(),
+            wash[truth > 0.05].mean(),
+            wash[truth > 0.07].mean(),
+        )
         rows.append(
             [
                 f"{name} ({len(scenes)})",
@@ -143,7 +145,7 @@ def healthy() -> None:
             ]
         )
     errors = ["Always clean, MAE", "pvdust, MAE"]
-    days = ["Advice held, % of days", "False wash, % of days", "Wash, % of days over 7%"]
+    days = ["False wash, % of days", "Wash, % of days over 5%", "over 7%"]
     print_table(["Plants", *errors, "Fault alerts a year", *days], rows)
 
 

@@ -53,10 +53,18 @@ def test_after_a_step_amid_rain_only_new_dust_counts(soiling, rain_day, washed):
     day = np.arange(130)
     step = {"divided_out": -0.2 * (day >= 70), "rain_mm": 3.0 * (day == rain_day)}
     states = [State.OUTPUT_FAULT if 66 <= one < 80 else State.OK for one in day]
-    advice = advise(soiling(0.001 * day + 0.0005 * np.maximum(day - 80, 0), states=states, **step))
+    advice = advise(
+        soiling(0.001 * day + 0.0005 * np.maximum(day - 80, 0), rate=0.001, states=states, **step)
+    )
     assert (advice[90].action == "wash") == washed
     assert ("earlier fault" in advice[90].reason) != washed
     assert advice[-1].action == "wash"
+
+
+def test_dust_since_a_cleaning_that_undid_a_step_counts_in_full(soiling):
+    loss = 0.002 * (np.arange(80) % 40)
+    undone = soiling(loss, divided_out=-0.1 * (np.arange(80) < 40))
+    assert washes(advise(undone)) == washes(advise(soiling(loss))) != []
 
 
 def test_without_a_thermometer_a_loss_has_to_outlast_a_warm_spell(soiling):

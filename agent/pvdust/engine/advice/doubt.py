@@ -33,9 +33,10 @@ class Doubt(NamedTuple):
 
 
 def total_doubt(past: Days, tilt_gain: FloatArray) -> Doubt:
-    """On the last day, with its chief rival. `past` has loss, maybe_cleaned and DOUBT_COLUMNS.
+    """On the last day, with its chief rival.
 
-    `tilt_gain` is, by season, the log of what the array makes over what it would make lying flat.
+    `past` has loss, rate_per_day, maybe_cleaned and DOUBT_COLUMNS. `tilt_gain` is, by season, the
+    log of what the array makes over what it would make lying flat.
     """
     drift, fall = (float(np.fmax(past[name][-1], 0)) for name in ("sensor_doubt", "fall_doubt"))
     doubts = (
@@ -63,7 +64,8 @@ def _left_of_a_step(past: Days) -> float:
     if not past["maybe_cleaned"][::-1][max(age - 1, 0) : age + _STEP_SETTLING_DAYS].any():
         return 0.0
     left = least_carried(past["loss"][-max(age - _STEP_SETTLING_DAYS, 1) :], 0)
-    return min(left, 2 * float(moves[age]))
+    left -= min(age, _STEP_SETTLING_DAYS) * past["rate_per_day"][-1]
+    return float(np.clip(left, 0, 2 * moves[age]))
 
 
 def _wrong_plane(past: Days, tilt_gain: FloatArray) -> float:

@@ -8,7 +8,7 @@ from pvdust.engine.index.evidence import Evidence, Verdict
 from pvdust.engine.index.level import Level
 from pvdust.engine.index.ramp import shape_of_fall
 from pvdust.engine.index.run import LEAST_FIRMNESS
-from pvdust.engine.index.steps import LEAST_STEP
+from pvdust.engine.index.steps import LEAST_STEP, least_fall
 
 _WINDOW_DAYS = 16
 _DAYS_BEFORE = 5
@@ -47,7 +47,7 @@ class SlipWatch:
             return
         fall = shape_of_fall(days, level.rate / 2)
         error = sqrt(fall.variance)
-        if fall.gradual or -fall.size < max(LEAST_STEP, _SIGMAS * error):
+        if fall.gradual or -fall.size < max(least_fall(level), _SIGMAS * error):
             return
         if fall.sudden and len(days) - fall.first_row >= _WINDOW_DAYS - _DAYS_BEFORE:
             self._lasting += error - fall.size
