@@ -62,9 +62,9 @@ def test_after_a_step_amid_rain_only_new_dust_counts(soiling, rain_day, washed):
 
 
 def test_dust_since_a_cleaning_that_undid_a_step_counts_in_full(soiling):
-    loss = 0.002 * (np.arange(80) % 40)
-    undone = soiling(loss, divided_out=-0.1 * (np.arange(80) < 40))
-    assert washes(advise(undone)) == washes(advise(soiling(loss))) != []
+    loss = 0.0021 * (np.arange(80) % 40)
+    undone = soiling(loss, rate=0.0021, divided_out=-0.1 * (np.arange(80) < 40))
+    assert washes(advise(undone)) == washes(advise(soiling(loss, rate=0.0021))) != []
 
 
 def test_without_a_thermometer_a_loss_has_to_outlast_a_warm_spell(soiling):

@@ -63,7 +63,7 @@ def _left_of_a_step(past: Days) -> float:
     age = steps[0]
     if not past["maybe_cleaned"][::-1][max(age - 1, 0) : age + _STEP_SETTLING_DAYS].any():
         return 0.0
-    left = least_carried(past["loss"][-max(age - _STEP_SETTLING_DAYS, 1) :], 0)
+    left = least_carried(past["loss"][-max(age + 1 - _STEP_SETTLING_DAYS, 1) :], 0)
     left -= min(age, _STEP_SETTLING_DAYS) * past["rate_per_day"][-1]
     return float(np.clip(left, 0, 2 * moves[age]))
 

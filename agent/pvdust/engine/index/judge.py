@@ -35,7 +35,8 @@ class Judge:
         self._source_offsets: dict[float, float] = {}
         self._new_source: dict[float, list[float]] = {}
         self._last_index, self._repeats, self._repeat_share = nan, 0, 0.5
-        self._ageing, self._usual, self._slips = AgeingWatch(), UsualDust(), SlipWatch()
+        self._ageing, self._usual = AgeingWatch(), UsualDust()
+        self._slips = SlipWatch(self._usual)
         self._relearned: tuple[int, Step] | None = None
 
     @property

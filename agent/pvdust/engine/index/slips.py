@@ -8,18 +8,23 @@ from pvdust.engine.index.evidence import Evidence, Verdict
 from pvdust.engine.index.level import Level
 from pvdust.engine.index.ramp import shape_of_fall
 from pvdust.engine.index.run import LEAST_FIRMNESS
-from pvdust.engine.index.steps import LEAST_STEP, least_fall
+from pvdust.engine.index.steps import LEAST_STEP
+from pvdust.engine.index.usual import UsualDust
 
 _WINDOW_DAYS = 16
 _DAYS_BEFORE = 5
 _DAYS_AFTER = 3
 _SIGMAS = 2.5
+# Where dust settles faster than this, a gust can bring that many days of it.
+_CALM_RATE = 0.001
+_GUST_DAYS = 15
 
 
 class SlipWatch:
     """Such a fall is in doubt until a cleaning shows that it was dust."""
 
-    def __init__(self) -> None:
+    def __init__(self, usual: UsualDust) -> None:
+        self._usual = usual
         self._days: deque[tuple[int, float, float]] = deque(maxlen=_WINDOW_DAYS)
         self._lasting = self._fresh = 0.0
 
@@ -46,8 +51,8 @@ class SlipWatch:
         if median(before) - median(values[-_DAYS_AFTER:]) < LEAST_STEP:
             return
         fall = shape_of_fall(days, level.rate / 2)
-        error = sqrt(fall.variance)
-        if fall.gradual or -fall.size < max(least_fall(level), _SIGMAS * error):
+        error, gust = sqrt(fall.variance), _GUST_DAYS * max(self._usual.rate - _CALM_RATE, 0)
+        if fall.gradual or -fall.size < max(LEAST_STEP + gust, _SIGMAS * error):
             return
         if fall.sudden and len(days) - fall.first_row >= _WINDOW_DAYS - _DAYS_BEFORE:
             self._lasting += error - fall.size

@@ -41,11 +41,6 @@ class Step:
     reason: str
 
 
-def least_fall(level: Level) -> float:
-    """That counts as a step. Where dust settles fast, it also comes in gusts."""
-    return LEAST_STEP + min(7 * level.rate, 0.012)
-
-
 class StepWatch:
     def __init__(self, weather: RecentWeather, witness: SensorWitness) -> None:
         self._weather, self._witness = weather, witness
@@ -70,7 +65,8 @@ class StepWatch:
 
     @property
     def _least_fall(self) -> float:
-        return least_fall(self.level) if self.level else LEAST_STEP
+        """Where dust settles fast, it also comes in gusts."""
+        return LEAST_STEP + min(7 * self.level.rate, 0.012) if self.level else LEAST_STEP
 
     def holds(self, step: Step) -> bool:
         """Whether the step is still divided out."""

@@ -1,6 +1,6 @@
 """How much dust the array would have by now, had it settled as it usually does there."""
 
-from math import isnan
+from math import isnan, nan
 
 from pvdust.engine.index.evidence import Evidence
 from pvdust.engine.index.level import Level
@@ -14,8 +14,8 @@ _HALF_CLEAN_MM = 5.0
 
 class UsualDust:
     def __init__(self) -> None:
-        self._settled, self._rate, self._days = 0.0, _FIRST_RATE, _FIRST_WEIGHT_DAYS
-        self._value = float("nan")
+        self._settled, self.rate, self._days = 0.0, _FIRST_RATE, _FIRST_WEIGHT_DAYS
+        self._value = nan
 
     @property
     def dust(self) -> float:
@@ -25,9 +25,9 @@ class UsualDust:
         if level is None:
             return
         self._days = min(self._days + 1, _MEMORY_DAYS)
-        self._rate += (level.rate - self._rate) / self._days
+        self.rate += (level.rate - self.rate) / self._days
         left = 1 if isnan(today.rain_mm) else 1 / (1 + (today.rain_mm / _HALF_CLEAN_MM) ** 2)
         rise, self._value = level.value - self._value, level.value
-        settled = (self._settled + self._rate) * left * (not today.washed > 0)
+        settled = (self._settled + self.rate) * left * (not today.washed > 0)
         settled -= rise if rise > 0.01 else 0
         self._settled = max(min(settled, level.ceiling - level.value + 0.01), 0)
