@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.index.injected import DRIFTS, DUSTS, FAULTS, STEADY_DUST, Fault, Scene
-from benchmarks.index.plants import Outcome, aged, real, run, run_days, simulated
+from benchmarks.index.plants import Outcome, aged, outcome_of, real, run_days, simulated
 from benchmarks.index.typical import typical
 from benchmarks.markdown import print_table
 from pvdust.engine.advice.verdict import FAULT_STATES
@@ -29,7 +29,7 @@ class Trial:
 
 def trial(fault: Fault, scene: Scene, twin: Outcome) -> Trial:
     faulty = fault.inject(scene)
-    outcome = run(faulty.site, faulty.array, faulty.samples)
+    outcome = outcome_of(faulty)
     day, rows, twin_rows = np.intersect1d(
         outcome.dust.days.day, twin.dust.days.day, return_indices=True
     )
@@ -79,7 +79,7 @@ def drift() -> None:
 def _inject(groups: dict[str, list[Scene]], faults: dict[str, Fault], dusts: dict) -> None:
     print(", ".join(f"{len(scenes)} of {name}" for name, scenes in groups.items()), "\n")
     cut = [[scene.until(WATCHED_DAYS) for scene in scenes] for scenes in groups.values()]
-    pairs = [[(s, run(s.site, s.array, s.samples)) for s in scenes] for scenes in cut]
+    pairs = [[(s, outcome_of(s)) for s in scenes] for scenes in cut]
 
     def tried(fault: Fault) -> list[list[Trial]]:
         return [[trial(fault, *pair) for pair in group] for group in pairs]
@@ -124,7 +124,7 @@ def healthy() -> None:
         groups.setdefault(f"pvlib, {kind}", []).append(scene)
     rows = []
     for name, scenes in groups.items():
-        outcomes = [run(scene.site, scene.array, scene.samples) for scene in scenes]
+        outcomes = [outcome_of(scene) for scene in scenes]
         states = np.concatenate([outcome.dust.state[30:] for outcome in outcomes])
         loss, truth, wash = (
             np.concatenate([getattr(outcome, column)[30:] for outcome in outcomes])

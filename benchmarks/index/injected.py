@@ -36,6 +36,9 @@ class Scene:
     def having(self, **columns: FloatArray) -> "Scene":
         return Scene(self.site, self.array, self.samples.with_columns(**columns), self.onset)
 
+    def without(self, *names: str) -> "Scene":
+        return Scene(self.site, self.array, self.samples.without(*names), self.onset)
+
     def power(self, factor: FloatArray) -> "Scene":
         names = {"ac_power_w", "dc_power_w", "dc_current_a"} & self.samples.columns.keys()
         return self.having(**{name: self.samples[name] * factor for name in names})
@@ -166,8 +169,7 @@ def late_clock(scene: Scene) -> Scene:
 def other_plane(scene: Scene) -> Scene:
     """The one irradiance sensor, under the other one's name."""
     other = "ghi_w_m2" if scene.sensor == "poa_w_m2" else "poa_w_m2"
-    samples = scene.samples.with_columns(**{other: scene.samples[scene.sensor]})
-    return Scene(scene.site, scene.array, samples.without(scene.sensor), scene.onset)
+    return scene.having(**{other: scene.samples[scene.sensor]}).without(scene.sensor)
 
 
 @dataclass(frozen=True)

@@ -100,3 +100,7 @@ def run_days(
 
 def run(site: Site, array: Array, samples: Samples) -> Outcome:
     return run_days(site, array, summarize(site, array, samples))
+
+
+def outcome_of(scene: Scene) -> Outcome:
+    return run(scene.site, scene.array, scene.samples)

@@ -5,12 +5,8 @@ import pytest
 
 from benchmarks.index import injected
 from benchmarks.index.injected import FAULTS
-from benchmarks.index.plants import run, run_days
+from benchmarks.index.plants import outcome_of, run, run_days
 from pvdust.engine.series import Days, Samples, date_of
-
-
-def outcome_of(scene):
-    return run(scene.site, scene.array, scene.samples)
 
 
 def first(outcome, state):
@@ -190,7 +186,7 @@ def test_a_fall_too_near_the_noise_to_name_starts_no_advice(seed):
     ],
 )
 def test_a_setting_that_the_data_contradicts_is_named(clean, fault, words, lacking):
-    scene = injected.Scene(clean.site, clean.array, clean.samples.without(*lacking), clean.onset)
+    scene = clean.without(*lacking)
     outcome = outcome_of(FAULTS[fault].inject(scene.until(-30)))
     assert outcome.dust.state[-1] == "config_mismatch"
     assert words in outcome.dust.reason[-1]
@@ -202,7 +198,7 @@ def test_a_setting_that_the_data_contradicts_is_named(clean, fault, words, lacki
     [("ghi_w_m2", 'mounting = "in-plane"'), ("poa_w_m2", 'mounting = "horizontal"')],
 )
 def test_a_sensor_in_the_other_plane_is_named(clean, lacking, words):
-    scene = injected.Scene(clean.site, clean.array, clean.samples.without(lacking), clean.onset)
+    scene = clean.without(lacking)
     outcome = outcome_of(injected.other_plane(scene))
     assert words in outcome.dust.reason[-1]
     assert not outcome.wash.any()

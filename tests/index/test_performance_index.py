@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from benchmarks.index.plants import run, summarize
+from benchmarks.index.plants import outcome_of, run, summarize
 from benchmarks.index.typical import typical
 from pvdust.engine import physics
 from pvdust.engine.index import IndexTracker
@@ -25,7 +25,7 @@ def spread(days, column):
 
 
 def assert_dust_is_followed(scene, within):
-    outcome = run(scene.site, scene.array, scene.samples)
+    outcome = outcome_of(scene)
     assert {"ok"} <= set(outcome.dust.state) <= {"ok", "learning"}
     assert outcome.true_loss.max() > 0.06
     assert np.abs(outcome.loss - outcome.true_loss)[50:].mean() < within
@@ -73,7 +73,7 @@ def test_dust_is_followed_south_of_the_equator(plant, clean, tilt_deg, azimuth_d
 @pytest.mark.parametrize("seed", [0, 2, 5, 7])
 def test_dust_is_followed_on_plants_made_by_pvlib(seed):
     scene = typical(seed)
-    outcome = run(scene.site, scene.array, scene.samples)
+    outcome = outcome_of(scene)
     assert np.nanmean(np.abs(outcome.loss - outcome.true_loss)[30:]) < 0.015
     assert not (outcome.wash & (outcome.true_loss < 0.03)).any()
 

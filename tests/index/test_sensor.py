@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.index import injected
 from benchmarks.index.injected import DRIFTS, FAULTS, Scene
-from benchmarks.index.plants import run, run_days, summarize
+from benchmarks.index.plants import outcome_of, run_days, summarize
 from benchmarks.index.typical import typical
 from pvdust.engine.index.evidence import Evidence
 from pvdust.engine.index.reference import CLEAR_SKY, OTHER_SENSOR, SIZE, Reference
@@ -14,18 +14,10 @@ from pvdust.engine.series import Days
 SENSOR_SETS = [(), ("ghi_w_m2",), ("poa_w_m2",)]
 
 
-def outcome_of(scene):
-    return run(scene.site, scene.array, scene.samples)
-
-
-def without(scene, names):
-    return Scene(scene.site, scene.array, scene.samples.without(*names), scene.onset)
-
-
 @pytest.mark.parametrize("lacking", SENSOR_SETS)
 @pytest.mark.parametrize("fault", ["dirty sensor cleaned, +10%", *DRIFTS])
 def test_it_is_named_and_divided_out(clean, fault, lacking):
-    outcome = outcome_of(FAULTS[fault].inject(without(clean, lacking)))
+    outcome = outcome_of(FAULTS[fault].inject(clean.without(*lacking)))
     assert "sensor_fault" in outcome.dust.state
     assert not outcome.wash.any()
     assert outcome.loss[-1] == pytest.approx(outcome.true_loss[-1], abs=0.025)
@@ -34,7 +26,7 @@ def test_it_is_named_and_divided_out(clean, fault, lacking):
 @pytest.mark.parametrize("lacking", SENSOR_SETS)
 def test_a_drift_too_small_to_prove_is_doubted_and_dust_is_not(clean, lacking):
     drifted, dusty = (
-        outcome_of(inject(without(clean, lacking)).until(55))
+        outcome_of(inject(clean.without(*lacking)).until(55))
         for inject in (injected.drifting(0.03, 15), injected.dust(0.002, 80))
     )
     moved = drifted.loss[-1] - drifted.true_loss[-1]
@@ -83,7 +75,7 @@ def test_a_second_sensor_that_is_replaced_is_not_blamed_on_the_first(seed):
 
 
 def test_a_fault_does_not_lift_the_doubt_about_an_earlier_drift(clean):
-    scene = injected.drifting(0.035, 20)(without(clean, ["ghi_w_m2"]))
+    scene = injected.drifting(0.035, 20)(clean.without("ghi_w_m2"))
     scene = injected.dimmed(scene, 0.65, 29, 38)  # so the sky cannot clear the sensor
     scene = scene.power(1 - 0.1 * (scene.since >= 30))
     outcome = outcome_of(scene.until(40))
@@ -92,7 +84,7 @@ def test_a_fault_does_not_lift_the_doubt_about_an_earlier_drift(clean):
 
 
 def test_a_cleaning_lifts_the_doubt_when_only_an_index_is_given(clean):
-    scene = injected.drifting(0.035, 20)(without(clean, ["ghi_w_m2"])).until(25)
+    scene = injected.drifting(0.035, 20)(clean.without("ghi_w_m2")).until(25)
     sampled = summarize(scene.site, scene.array, scene.samples)
     later = np.arange(1, 41)
     index = 0.9 * np.where(later > 20, 1.05, 1) * np.random.default_rng(0).normal(1, 0.003, 40)

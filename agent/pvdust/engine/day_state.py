@@ -8,7 +8,6 @@ from pvdust.engine.series import BoolArray, Days, FloatArray
 
 FORECAST_DAYS = 14
 QUANTILES = (0.1, 0.5, 0.9)
-CLEANING_MM = 2.0  # a day's rain that is enough to move dust
 # Columns of a day: the rain that was forecast, at its dusk, for each following day.
 RAIN_FORECAST_COLUMNS = tuple(f"rain_in_{ahead}d_mm" for ahead in range(1, FORECAST_DAYS + 1))
 

@@ -8,9 +8,10 @@ from datetime import date
 import numpy as np
 from msgspec import Struct
 
-from pvdust.engine.advice.record import USUAL_HALF_CLEAN_MM, share_removed
+from pvdust.engine.advice.record import USUAL_HALF_CLEAN_MM
 from pvdust.engine.day_state import SoilingDays
 from pvdust.engine.economics import Economics, money_text
+from pvdust.engine.rain import share_removed
 from pvdust.engine.series import date_of
 
 FIRST_RESULT_DAYS = 5

@@ -10,6 +10,7 @@ from pvdust.engine.site import Site
 
 Angle = float | FloatArray
 
+YEAR_DAYS = 365.2425
 SOLAR_CONSTANT_W_M2 = 1366.1
 DUSK_ELEVATION_DEG = -3.0
 _COLDEST_DAY = 15  # of the northern year
@@ -120,7 +121,7 @@ def day_at(site: Site, time_s: FloatArray | IntArray) -> IntArray:
 
 def winter(site: Site, time_s: FloatArray | IntArray) -> FloatArray:
     """1 in the site's coldest weeks and -1 in its warmest, fading out below 40° of latitude."""
-    years = (time_s / DAY_S - _COLDEST_DAY) / 365.2425
+    years = (time_s / DAY_S - _COLDEST_DAY) / YEAR_DAYS
     return np.asarray(np.cos(2 * np.pi * years) * np.clip(site.latitude / 40, -1, 1))
 
 

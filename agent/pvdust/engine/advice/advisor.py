@@ -12,15 +12,10 @@ from pvdust.engine.advice.record import clear_sky_wh, learn_record, removed_by_n
 from pvdust.engine.advice.residue import left_by_rain, left_by_wash
 from pvdust.engine.advice.verdict import FAULT_STATES, WASH_CAUSES, Advice, Cause
 from pvdust.engine.advice.wording import describe, without_estimate
-from pvdust.engine.day_state import (
-    CLEANING_MM,
-    FORECAST_DAYS,
-    RAIN_FORECAST_COLUMNS,
-    SoilingDays,
-    State,
-)
+from pvdust.engine.day_state import FORECAST_DAYS, RAIN_FORECAST_COLUMNS, SoilingDays, State
 from pvdust.engine.economics import Economics, WashPolicy
 from pvdust.engine.groups import only
+from pvdust.engine.rain import CLEANING_MM
 from pvdust.engine.series import Days, FloatArray
 from pvdust.engine.site import Array, Site
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pvdust.engine.advice.record import YEAR_DAYS, season_of
+from pvdust.engine.advice.record import season_of
 from pvdust.engine.day_state import Doubts
 from pvdust.engine.series import Days, FloatArray
+from pvdust.engine.sun import YEAR_DAYS
 
 DOUBT_COLUMNS = *Doubts._fields, "cloudless", "in_plane", "from_thermometer"
 _STEP_DAYS = 365

@@ -6,8 +6,9 @@ import numpy as np
 
 from pvdust.engine.advice.doubt import Doubt
 from pvdust.engine.advice.plan import LEFT_BY_WASH, LOSSES, Planner, dry_loss, due_losses
-from pvdust.engine.advice.record import DUST_LEFT, SiteRecord, chances_of, season_of, share_removed
+from pvdust.engine.advice.record import DUST_LEFT, SiteRecord, chances_of, season_of
 from pvdust.engine.day_state import FORECAST_DAYS
+from pvdust.engine.rain import share_removed
 from pvdust.engine.series import BoolArray, FloatArray
 
 REPLAN_DAYS = 20

@@ -6,11 +6,11 @@ import numpy as np
 
 from pvdust.engine.day_state import RAIN_FORECAST_COLUMNS
 from pvdust.engine.physics import ac_power_w, dc_power_w, fill, transpose
+from pvdust.engine.rain import share_removed
 from pvdust.engine.series import DAY_S, Days, FloatArray, IntArray
 from pvdust.engine.site import Array, Site
-from pvdust.engine.sun import clear_sky, sun_position
+from pvdust.engine.sun import YEAR_DAYS, clear_sky, sun_position
 
-YEAR_DAYS = 365.2425
 # A day's weather leaves all, half or none of the dust. Chances come in this order.
 DUST_LEFT = np.array([1.0, 0.5, 0.0])
 
@@ -52,11 +52,6 @@ class SiteRecord:
 
 def season_of(days: IntArray) -> IntArray:
     return (days % YEAR_DAYS / _SEASON_DAYS).astype(np.int64)
-
-
-def share_removed(rain_mm: FloatArray, half_clean_mm: float | FloatArray) -> FloatArray:
-    """The share of the dust that a day's rain takes off. Drizzle takes off next to none."""
-    return 1 - 1 / (1 + (rain_mm / half_clean_mm) ** 2)
 
 
 def chances_of(removed: FloatArray) -> FloatArray:

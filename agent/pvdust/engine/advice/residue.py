@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pvdust.engine.advice.record import YEAR_DAYS
 from pvdust.engine.series import Days, FloatArray
+from pvdust.engine.sun import YEAR_DAYS
 
 _BLOCK_DAYS = 20
 _MOST_BLOCKS = 90

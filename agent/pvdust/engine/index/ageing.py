@@ -66,7 +66,7 @@ class AgeingWatch:
         while len(levels) > 1 and levels[1][0] <= first_day:
             levels.popleft()
         rainy = self._rains() >= _LEAST_RAINS and self._wet_days[0][0] > first_day
-        if not rainy or levels[0][0] > first_day or level.ceiling - level.value < _WORTH_NAMING:
+        if not rainy or levels[0][0] > first_day or level.loss < _WORTH_NAMING:
             return None
         best, worst = max(value for _, value in levels), min(value for _, value in levels)
         if level.ceiling - best < 0.02 or best - worst > _FASTEST_AGEING * _SEASON_DAYS:

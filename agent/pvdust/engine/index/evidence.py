@@ -3,7 +3,8 @@
 from math import nan
 from typing import NamedTuple
 
-from pvdust.engine.day_state import CLEANING_MM, State
+from pvdust.engine.day_state import State
+from pvdust.engine.rain import CLEANING_MM
 
 GIVEN = -1  # the source of an index that came as such, with no samples
 
@@ -18,7 +19,7 @@ class Evidence(NamedTuple):
     sensor: float  # a number for the irradiance sensor, and for how it is taken to stand
     over_clear: float  # the log of the irradiance over a clear sky's, at its brightest
     cloudless: float  # 1 if the brightest hours agree
-    over_other: float  # the same over the second irradiance sensor's
+    over_other: float  # the log of the irradiance over the second sensor's
     dawn_c: float  # the day's lowest temperature, or else what the season usually has
     shade_share: float
     # From here on, columns of the day's summary.

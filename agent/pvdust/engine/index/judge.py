@@ -43,7 +43,7 @@ class Judge:
     def log_soiling_ratio(self) -> float:
         """A rough one: how far the index stands below its recent best."""
         level = self._steps.level
-        return level.value - level.ceiling if level else nan
+        return -level.loss if level else nan
 
     @property
     def doubts(self) -> Doubts:
@@ -72,7 +72,7 @@ class Judge:
             if verdict.state == State.OK and (flawed.state != State.OK or not verdict.reason):
                 verdict = verdict._replace(state=flawed.state, reason=flawed.reason)
         if level := self._steps.level:
-            self._witness.limit_doubt(level.ceiling - level.value)
+            self._witness.limit_doubt(level.loss)
             self._slips.add(today, verdict, level, self.noise.scale)
         return self._with_recent_steps(today.day, verdict) if verdict.state == State.OK else verdict
 

@@ -95,6 +95,11 @@ class Level:
         """The best guess at the clean level."""
         return max(self._highs[0][1] if self._highs else -inf, self.value)
 
+    @property
+    def loss(self) -> float:
+        """How far the index stands below the clean level."""
+        return self.ceiling - self.value
+
     def creep(self, noise: float) -> float:
         """The daily gain while the index creeps past its best, as under a sensor that dirties."""
         plain = self._climb > max(_LEAST_CLIMB, 0.2 * noise)

@@ -11,11 +11,12 @@ import numpy as np
 
 from pvdust.engine.index.evidence import Evidence
 from pvdust.engine.series import FloatArray
+from pvdust.engine.sun import YEAR_DAYS
 
 # reading = GAIN + SPELL + terms of the weather and the season + the day's error
 GAIN, SPELL, WARMTH, SEASON, SEASON_AHEAD = range(5)
 SIZE = 5
-_TURN_PER_DAY = 2 * pi / 365.2425
+_TURN_PER_DAY = 2 * pi / YEAR_DAYS
 _UNKNOWN_GAIN = 0.1
 _NONSENSE = 0.02  # the density of readings that tell nothing, as from a covered sensor
 _USUAL_WEIGHT_DAYS = 15.0

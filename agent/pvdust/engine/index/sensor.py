@@ -92,7 +92,7 @@ class SensorWitness:
         self._observe(today)
 
         # A higher reading must show as a loss, and a lower one must lift the index above its best.
-        stories, loss = self._stories, level.ceiling - level.value
+        stories, loss = self._stories, level.loss
         self._ceilings.append(level.ceiling)
         lift = max(level.value - self._ceilings[0], 0)
         shown = np.clip(stories.drift, -lift - _SLACK, loss + _SLACK)

@@ -34,7 +34,7 @@ class SlipWatch:
 
     def add(self, today: Evidence, verdict: Verdict, level: Level, noise: float) -> None:
         days, value = self._days, verdict.log_dust_index
-        self._lasting = min(self._lasting, level.ceiling - level.value)
+        self._lasting = min(self._lasting, level.loss)
         if verdict.explained:
             days.clear()
             self._fresh = 0.0

@@ -1,9 +1,12 @@
 """How much dust the array would have by now, had it settled as it usually does there."""
 
-from math import isnan, nan
+from math import nan
+
+import numpy as np
 
 from pvdust.engine.index.evidence import Evidence
 from pvdust.engine.index.level import Level
+from pvdust.engine.rain import share_removed
 
 _LEAST_DUST = 0.005
 _FIRST_RATE = 0.001  # a day, in the log index
@@ -26,8 +29,8 @@ class UsualDust:
             return
         self._days = min(self._days + 1, _MEMORY_DAYS)
         self.rate += (level.rate - self.rate) / self._days
-        left = 1 if isnan(today.rain_mm) else 1 / (1 + (today.rain_mm / _HALF_CLEAN_MM) ** 2)
+        left = 1 - float(share_removed(np.fmax(today.rain_mm, 0), _HALF_CLEAN_MM))
         rise, self._value = level.value - self._value, level.value
         settled = (self._settled + self.rate) * left * (not today.washed > 0)
         settled -= rise if rise > 0.01 else 0
-        self._settled = max(min(settled, level.ceiling - level.value + 0.01), 0)
+        self._settled = max(min(settled, level.loss + 0.01), 0)
